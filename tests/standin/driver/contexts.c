@@ -42,7 +42,7 @@ static void activate(struct context *context)
 {
     static uint32_t last_id;
     context->id = ++last_id;
-    context->legacy = stream_new(context, CU_STREAM_DEFAULT, 0);
+    context->legacy = default_stream_new(context);
 }
 
 static void deactivate(struct context *context)

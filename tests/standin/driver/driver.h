@@ -70,7 +70,8 @@ struct stream {
     struct list frontier; /* The nodes that the next captured one depends on. */
 };
 
-extern struct table streams;
+/* A default stream goes with its context, and no handle names it. */
+struct stream *default_stream_new(struct context *context);
 struct stream *stream_new(struct context *context, unsigned flags, int priority);
 CUresult stream_resolve(CUstream handle, struct stream **out);
 /* As stream_resolve, for a call that adds to the stream or waits for it, which a capture may forbid. */

@@ -37,7 +37,8 @@ void *map_pages(size_t size)
 
 static size_t stride(const struct table *table)
 {
-    return round_up(sizeof(struct slot) + table->object_size, _Alignof(struct slot));
+    /* Even an empty object needs an address inside its own slot. */
+    return round_up(sizeof(struct slot) + (table->object_size ?: 1), _Alignof(struct slot));
 }
 
 static struct slot *slot_at(const struct table *table, size_t index)

@@ -6,17 +6,28 @@ static void stream_destroy(void *stream)
     capture_abandon(stream);
 }
 
-struct table streams = {.noun = "stream", .object_size = sizeof(struct stream), .destroy = stream_destroy};
+static struct table streams = {.noun = "stream", .object_size = sizeof(struct stream), .destroy = stream_destroy};
+static struct table default_streams = {.object_size = sizeof(struct stream), .destroy = stream_destroy};
 
-struct stream *stream_new(struct context *context, unsigned flags, int priority)
+static struct stream *initialize(struct stream *stream, struct context *context)
 {
     static uint32_t last_id;
-    /* The streams created in a green context outlive it, and then report that it is gone. */
-    struct stream *stream = table_new(&streams, flags & CU_STREAM_NON_BLOCKING ? context->root : context);
     stream->id = ++last_id;
     stream->context = context;
     stream->context_id = context->id;
     stream->queue = context->next_queue++ % settings.queues;
+    return stream;
+}
+
+struct stream *default_stream_new(struct context *context)
+{
+    return initialize(table_new(&default_streams, context), context);
+}
+
+struct stream *stream_new(struct context *context, unsigned flags, int priority)
+{
+    /* The streams created in a green context outlive it, and then report that it is gone. */
+    struct stream *stream = initialize(table_new(&streams, context->root), context);
     stream->flags = flags;
     stream->priority = priority > 0 ? 0 : priority < HIGHEST_PRIORITY ? HIGHEST_PRIORITY : priority;
     return stream;
@@ -27,7 +38,7 @@ static struct stream *per_thread_stream(struct context *context)
     for (struct stream *stream = context->per_thread; stream; stream = stream->next_per_thread)
         if (stream->thread == thread_serial())
             return stream;
-    struct stream *stream = stream_new(context, CU_STREAM_DEFAULT, 0);
+    struct stream *stream = default_stream_new(context);
     stream->thread = thread_serial();
     stream->next_per_thread = context->per_thread;
     context->per_thread = stream;
