@@ -1,0 +1,290 @@
+/* activity.c - observes the stand-in driver and runtime, and makes the records that the client has enabled. */
+#include "records.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum api {
+    DRIVER,
+    RUNTIME,
+};
+
+static _Atomic bool kind_enabled[CUPTI_ACTIVITY_KIND_COUNT], call_enabled[2][MAX_CALL_ID];
+static _Atomic uint64_t clock_offset;
+static _Atomic bool subscribed;
+
+/* The driver calls inside a runtime call share its correlation id. */
+static _Thread_local struct {
+    unsigned depth;
+    uint32_t correlation;
+    bool linked; /* To the external ids. */
+} outermost;
+
+static _Thread_local struct {
+    size_t depth;
+    uint64_t ids[32];
+} external[CUPTI_EXTERNAL_CORRELATION_KIND_SIZE];
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+__attribute__((constructor)) static void use_real_time(void)
+{
+    clock_offset = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC);
+}
+
+/* Zero for a call that the headers do not know. */
+static uint32_t id_of(const struct standin_call *call)
+{
+    if (call->runtime_cbid)
+        return call->runtime_cbid;
+    static _Thread_local struct known {
+        const char *name;
+        uint32_t id;
+    } cache[61];
+    struct known *known = &cache[(uintptr_t)call->name % (sizeof(cache) / sizeof(*cache))];
+    if (known->name != call->name) {
+        *known = (struct known){call->name, MAX_CALL_ID - 1};
+        while (known->id && !(driver_call_names[known->id] && !strcmp(driver_call_names[known->id], call->name)))
+            known->id--;
+    }
+    return known->id;
+}
+
+static bool is_traced(const struct standin_call *call)
+{
+    return call_enabled[call->runtime_cbid ? RUNTIME : DRIVER][id_of(call)];
+}
+
+static void emit(const union record *record)
+{
+    if (kind_enabled[record->kind])
+        record_queue(record);
+}
+
+static void on_enter(struct standin_call *call)
+{
+    static _Atomic uint32_t last_correlation;
+    if (outermost.depth++ == 0) {
+        outermost.correlation = ++last_correlation;
+        outermost.linked = false;
+    }
+    call->start = standin_now();
+    /* Only a traced call is linked to the external ids. */
+    if (outermost.linked || !is_traced(call))
+        return;
+    outermost.linked = true;
+    for (unsigned kind = 0; kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE; kind++)
+        if (external[kind].depth)
+            emit(&(union record){.external = {.kind = CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
+                                              .externalKind = kind,
+                                              .externalId = external[kind].ids[external[kind].depth - 1],
+                                              .correlationId = outermost.correlation}});
+}
+
+static void on_leave(const struct standin_call *call)
+{
+    if (is_traced(call))
+        record_queue(&(union record){
+            .call = {.kind = call->runtime_cbid ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER,
+                     .cbid = id_of(call),
+                     .start = call->start + clock_offset,
+                     .end = standin_now() + clock_offset,
+                     .processId = getpid(),
+                     .threadId = (uint32_t)pthread_self(),
+                     .correlationId = outermost.correlation,
+                     .returnValue = call->result}});
+    if (--outermost.depth == 0)
+        records_deliver();
+}
+
+static const uint8_t memory_kinds[] = {
+    [STANDIN_PAGEABLE] = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE,
+    [STANDIN_PINNED] = CUPTI_ACTIVITY_MEMORY_KIND_PINNED,
+    [STANDIN_DEVICE] = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
+    [STANDIN_MANAGED] = CUPTI_ACTIVITY_MEMORY_KIND_MANAGED,
+    [STANDIN_ARRAY] = CUPTI_ACTIVITY_MEMORY_KIND_ARRAY,
+};
+
+static uint8_t copy_kind(const struct standin_work *work)
+{
+    enum {
+        H,
+        D,
+        A
+    };
+    static const int sides[] = {[STANDIN_DEVICE] = D, [STANDIN_MANAGED] = D, [STANDIN_ARRAY] = A};
+#define KIND(from, to) [from][to] = CUPTI_ACTIVITY_MEMCPY_KIND_##from##TO##to
+    static const uint8_t kinds[3][3] = {KIND(H, H), KIND(H, D), KIND(H, A), KIND(D, H), KIND(D, D),
+                                        KIND(D, A), KIND(A, H), KIND(A, D), KIND(A, A)};
+    int from = sides[work->from.memory], to = sides[work->to.memory];
+    return from != H && to != H && work->from.device != work->to.device ? CUPTI_ACTIVITY_MEMCPY_KIND_PTOP
+                                                                        : kinds[from][to];
+}
+
+#define COMMON_FIELDS(record_kind, channel) \
+    .kind = CUPTI_ACTIVITY_KIND_##record_kind, .start = work->start + clock_offset, \
+    .end = work->end + clock_offset, .deviceId = work->device, .contextId = work->context, \
+    .streamId = work->stream, .correlationId = outermost.correlation, .graphNodeId = work->node, \
+    .graphId = work->node >> 32, .channelID = work->queue, .channelType = CUPTI_CHANNEL_TYPE_##channel
+
+#define COPY_FIELDS(record_kind) \
+    COMMON_FIELDS(record_kind, ASYNC_MEMCPY), .copyKind = copy_kind(work), \
+                                              .srcKind = memory_kinds[work->from.memory], \
+                                              .dstKind = memory_kinds[work->to.memory], .bytes = work->bytes, \
+                                              .flags = work->asynchronous ? CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC : 0
+
+static void on_work(const struct standin_work *work)
+{
+    static int64_t last_grid;
+    if (work->kind == STANDIN_KERNEL)
+        emit(&(union record){.kernel = {COMMON_FIELDS(CONCURRENT_KERNEL, COMPUTE), .name = work->name,
+                                        .gridId = ++last_grid, .gridX = work->grid[0], .gridY = work->grid[1],
+                                        .gridZ = work->grid[2], .blockX = work->block[0], .blockY = work->block[1],
+                                        .blockZ = work->block[2], .dynamicSharedMemory = work->shared_bytes,
+                                        .registersPerThread = 16}});
+    else if (work->kind == STANDIN_MEMSET)
+        emit(&(union record){.memset = {COMMON_FIELDS(MEMSET, COMPUTE), .value = work->value, .bytes = work->bytes,
+                                        .memoryKind = memory_kinds[work->to.memory],
+                                        .flags = work->asynchronous ? CUPTI_ACTIVITY_FLAG_MEMSET_ASYNC : 0}});
+    else if (copy_kind(work) == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP)
+        emit(&(union record){.peer_copy = {COPY_FIELDS(MEMCPY2), .srcDeviceId = work->from.device,
+                                           .srcContextId = work->from.context, .dstDeviceId = work->to.device,
+                                           .dstContextId = work->to.context}});
+    else
+        emit(&(union record){.copy = {COPY_FIELDS(MEMCPY), .copyCount = 1}});
+}
+
+static const struct standin_observer observer = {on_enter, on_work, on_leave};
+
+static CUptiResult switch_call(enum api api, CUpti_CallbackId id, bool on)
+{
+    if (id == 0 || id >= MAX_CALL_ID)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    call_enabled[api][id] = on;
+    if (on)
+        standin_observe(&observer);
+    return CUPTI_SUCCESS;
+}
+
+static CUptiResult switch_kind(CUpti_ActivityKind kind, bool on)
+{
+    if (!record_size(kind))
+        return CUPTI_ERROR_INVALID_KIND;
+    kind_enabled[kind] = on;
+    if (kind == CUPTI_ACTIVITY_KIND_DRIVER || kind == CUPTI_ACTIVITY_KIND_RUNTIME)
+        for (CUpti_CallbackId id = 1; id < MAX_CALL_ID; id++)
+            switch_call(kind == CUPTI_ACTIVITY_KIND_DRIVER ? DRIVER : RUNTIME, id, on);
+    if (on)
+        standin_observe(&observer);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
+{
+    return switch_kind(kind, true);
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+    return switch_kind(kind, false);
+}
+
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on)
+{
+    return switch_call(DRIVER, id, on);
+}
+
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on)
+{
+    return switch_call(RUNTIME, id, on);
+}
+
+CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind, uint64_t id)
+{
+    if (kind == CUPTI_EXTERNAL_CORRELATION_KIND_INVALID || kind >= CUPTI_EXTERNAL_CORRELATION_KIND_SIZE)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    if (external[kind].depth == sizeof(external->ids) / sizeof(id))
+        return CUPTI_ERROR_OUT_OF_MEMORY;
+    external[kind].ids[external[kind].depth++] = id;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind kind, uint64_t *id)
+{
+    if (kind == CUPTI_EXTERNAL_CORRELATION_KIND_INVALID || kind >= CUPTI_EXTERNAL_CORRELATION_KIND_SIZE)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    if (external[kind].depth == 0)
+        return CUPTI_ERROR_QUEUE_EMPTY;
+    external[kind].depth--;
+    if (id)
+        *id = external[kind].ids[external[kind].depth];
+    return CUPTI_SUCCESS;
+}
+
+/* The client's clock is read once, to learn its distance from CLOCK_MONOTONIC. */
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
+{
+    if (!clock)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    clock_offset = clock() - read_clock(CLOCK_MONOTONIC);
+    return CUPTI_SUCCESS;
+}
+
+#define GIVE(out, value) ((out) ? (*(out) = (value), CUPTI_SUCCESS) : CUPTI_ERROR_INVALID_PARAMETER)
+
+CUptiResult cuptiGetTimestamp(uint64_t *now)
+{
+    return GIVE(now, standin_now() + clock_offset);
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version)
+{
+    return GIVE(version, CUPTI_API_VERSION);
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *out)
+{
+    uint64_t id = standin_node_id(node);
+    return id ? GIVE(out, id) : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
+{
+    const char *const *names = domain == CUPTI_CB_DOMAIN_DRIVER_API    ? driver_call_names
+                               : domain == CUPTI_CB_DOMAIN_RUNTIME_API ? runtime_call_names
+                                                                       : NULL;
+    return names && id < MAX_CALL_ID && names[id] ? GIVE(name, names[id]) : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+/* Only the limit of one subscriber is played: no callback can be enabled, so none is ever made. */
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *data)
+{
+    (void)callback, (void)data;
+    if (subscriber && atomic_exchange(&subscribed, true))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    return GIVE(subscriber, (CUpti_SubscriberHandle)&subscribed);
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
+{
+    bool known = subscriber == (CUpti_SubscriberHandle)&subscribed && atomic_exchange(&subscribed, false);
+    return known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiFinalize(void)
+{
+    standin_observe(NULL);
+    for (CUpti_ActivityKind kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
+        switch_kind(kind, false);
+    records_detach_client();
+    subscribed = false;
+    return CUPTI_SUCCESS;
+}
