@@ -270,7 +270,7 @@ TEST(two_mappings_alias)
 
 TEST(only_a_kernel_handle_runs_on_a_foreign_stream)
 {
-    CUstream foreign;
+    CUstream foreign = NULL;
     CUlibrary library;
     CUkernel kernel;
     OK(cuCtxPushCurrent(other_context) || cuStreamCreate(&foreign, 0) || cuCtxPopCurrent(NULL));

@@ -54,7 +54,8 @@ static size_t index_of(const struct table *table, const void *object)
 void *table_new(struct table *table, const void *owner)
 {
     if (!table->slots) {
-        table->slots = must(map_pages(TABLE_CAPACITY * stride(table)));
+        /* On the heap, so that a leak checker follows the pointers in live objects. */
+        table->slots = must(calloc(TABLE_CAPACITY, stride(table)));
         table->next = tables;
         tables = table;
     }

@@ -8,7 +8,7 @@
 #define UNUSED __attribute__((unused))
 
 /* Objects of one type. A handle is the object's address; slots are reused, the most recently freed first, and never
- * unmapped, so any value can be tested for being a handle. */
+ * released, so any value can be tested for being a handle. */
 struct table {
     const char *noun;
     size_t object_size;
