@@ -1,0 +1,81 @@
+# make            build build/bin/cuaudit and build/lib/libcuaudit.so
+# make demo       audit a small buggy program, on the GPU if there is one
+# make test       run the tests that need no GPU
+# make test-gpu   run the tests that need one
+# make lint       check format and warnings, and run the tests under sanitizers
+#
+# All but plain `make` first install what they lack; see scripts/setup.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= python3
+CUDA_INCLUDE ?= $(shell scripts/find-cuda include)
+CUDA_INCLUDE := $(CUDA_INCLUDE)
+
+GENERATED := $(BUILD)/generated
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wno-missing-field-initializers -Wno-format-nonliteral
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE
+CUDA_FLAGS = -isystem $(CUDA_INCLUDE) -I$(GENERATED)
+override CFLAGS += $(LANGUAGE) $(WARNINGS)
+COMPILE = $(CC) $(CPPFLAGS) $(CFLAGS) -Isrc -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+
+TOOL := $(BUILD)/bin/cuaudit
+SHIM := $(BUILD)/lib/libcuaudit.so
+# libunwind has no position-independent archive, so it travels beside the shim.
+BUNDLED := $(addprefix $(BUILD)/lib/cuaudit/,libunwind.so.8 liblzma.so.5)
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
+SHARED_SOURCES := src/base/hash.c src/base/paths.c src/base/vocabulary.c src/spool/presence.c src/spool/writer.c
+SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c) src/shim/arch_$(shell uname -m).S $(SHARED_SOURCES)) \
+	$(GENERATED)/api_table.o $(GENERATED)/driver_wrappers.o
+CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model rules report)))
+CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))
+# Static, so that the tool runs on a GPU host that has none of them.
+TOOL_LIBS := -Wl,-Bstatic -lsqlite3 -ldw -lelf -liberty -ljansson -lz -llzma -lbz2 -lzstd -Wl,-Bdynamic -lm -ldl -pthread
+
+.PHONY: all clean check-cuda
+.DELETE_ON_ERROR:
+all: $(TOOL) $(SHIM) $(BUNDLED)
+
+check-cuda:
+	@test -n '$(CUDA_INCLUDE)' || { echo 'No CUDA headers were found. Run `make setup`, or set CUDA_HOME.' >&2; exit 1; }
+
+$(TOOL): $(CLI_OBJECTS) $(CORE_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
+
+$(SHIM): $(SHIM_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic \
+		-Wl,--version-script=$(GENERATED)/versions.map $^ -ldl -pthread -o $@
+
+$(BUNDLED):
+	@mkdir -p $(@D)
+	cp -L "$$($(CC) -print-file-name=$(@F))" $@
+
+$(GENERATED)/api_ids.h: $(wildcard scripts/*.py $(CUDA_INCLUDE)/cuda.h) src/shim/api.table | check-cuda
+	$(PYTHON) -B scripts/generate_api.py --cc '$(CC)' $(CUDA_INCLUDE) src/shim/api.table $(GENERATED)
+
+$(GENERATED)/api_table.c $(GENERATED)/driver_wrappers.c: $(GENERATED)/api_ids.h ;
+
+$(GENERATED)/%.o: $(GENERATED)/%.c
+	$(COMPILE) $(CUDA_FLAGS) -g1
+
+$(BUILD)/obj/src/shim/%.o: src/shim/%.c $(GENERATED)/api_ids.h
+	@mkdir -p $(@D)
+	$(COMPILE) $(CUDA_FLAGS)
+
+$(BUILD)/obj/src/shim/%.o: src/shim/%.S $(GENERATED)/api_ids.h
+	@mkdir -p $(@D)
+	$(COMPILE) $(CUDA_FLAGS)
+
+$(BUILD)/obj/src/%.o: src/%.c
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+$(BUILD)/obj/src/store/format.o: src/store/tables.sql src/store/views.sql
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(BUILD)/obj/src/*/*.d $(GENERATED)/*.d)

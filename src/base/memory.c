@@ -1,0 +1,85 @@
+#define STB_DS_IMPLEMENTATION
+#include "base/memory.h"
+
+#include <stdio.h>
+
+enum {
+    BLOCK_BYTES = 64 * 1024,
+    ALIGNMENT = 8
+};
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        fputs("cuaudit: out of memory\n", stderr);
+        exit(2);
+    }
+    return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xrealloc(void *old, size_t size)
+{
+    return checked(realloc(old, size ? size : 1));
+}
+
+char *xstrdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    size = (size / ALIGNMENT + 1) * ALIGNMENT;
+    if (size > arena->left) {
+        arena->left = size > BLOCK_BYTES ? size : BLOCK_BYTES;
+        arena->next = xcalloc(1, arena->left);
+        arrput(arena->blocks, arena->next);
+    }
+    void *memory = arena->next;
+    arena->next += size;
+    arena->left -= size;
+    return memory;
+}
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+    void *copy = arena_alloc(arena, size);
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+const char *arena_text(struct arena *arena, const char *text)
+{
+    return text ? arena_copy(arena, text, strlen(text) + 1) : NULL;
+}
+
+const char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        text = NULL;
+    const char *copy = arena_text(arena, checked(text));
+    free(text);
+    return copy;
+}
+
+const char *arena_format(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_vformat(arena, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void arena_free(struct arena *arena)
+{
+    arr_each(block, arena->blocks)
+        free(*block);
+    arrfree(arena->blocks);
+    *arena = (struct arena){0};
+}

@@ -1,0 +1,105 @@
+#include "base/paths.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char *const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "RANK",
+                                             "SLURM_PROCID"};
+
+bool path_format(char out[PATH_MAX], const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(out, PATH_MAX, format, arguments);
+    va_end(arguments);
+    return length >= 0 && length < PATH_MAX;
+}
+
+bool output_pattern_quote(char out[PATH_MAX], const char *path)
+{
+    size_t length = 0;
+    for (; *path && length + 2 < PATH_MAX; path++) {
+        if (*path == '%')
+            out[length++] = '%';
+        out[length++] = *path;
+    }
+    out[length] = '\0';
+    return !*path;
+}
+
+bool output_pattern_anchor(char out[PATH_MAX], const char *pattern)
+{
+    char folder[PATH_MAX], quoted[PATH_MAX];
+    if (pattern[0] == '/')
+        return path_format(out, "%s", pattern);
+    return getcwd(folder, sizeof folder) && output_pattern_quote(quoted, folder) &&
+           path_format(out, "%s/%s", quoted, pattern);
+}
+
+bool output_pattern_expand(char out[PATH_MAX], const char *pattern)
+{
+    size_t length = 0;
+    for (; *pattern; pattern++) {
+        char piece[HOST_NAME_MAX + 1] = {*pattern};
+        if (pattern[0] == '%' && pattern[1] && strchr("hpr%", pattern[1])) {
+            pattern++;
+            if (*pattern == 'h')
+                gethostname(piece, sizeof piece - 1);
+            else if (*pattern == 'p')
+                snprintf(piece, sizeof piece, "%d", (int)getpid());
+            else if (*pattern == 'r')
+                snprintf(piece, sizeof piece, "%d", launcher_rank() < 0 ? 0 : launcher_rank());
+        }
+        size_t size = strlen(piece);
+        if (length + size >= PATH_MAX)
+            return false;
+        memcpy(out + length, piece, size + 1);
+        length += size;
+    }
+    return length > 0;
+}
+
+int launcher_rank(void)
+{
+    for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
+        const char *text = or_empty(getenv(rank_variables[i]));
+        char *end;
+        long rank = strtol(text, &end, 10);
+        if (*text && !*end && rank >= 0 && rank <= INT_MAX)
+            return (int)rank;
+    }
+    return -1;
+}
+
+bool is_rank_variable(const char *entry)
+{
+    for (size_t i = 0; i < COUNT_OF(rank_variables); i++)
+        if (starts_with(entry, rank_variables[i]) && entry[strlen(rank_variables[i])] == '=')
+            return true;
+    return false;
+}
+
+bool find_companion(char out[PATH_MAX], const char *self, const char *folder, const char *name)
+{
+    char real[PATH_MAX], candidate[PATH_MAX];
+    if (!realpath(self, real))
+        return false;
+    int length = (int)(path_base(real) - real);
+    return (path_format(candidate, "%.*s../%s/%s", length, real, folder, name) && realpath(candidate, out)) ||
+           (path_format(candidate, "%.*s%s", length, real, name) && realpath(candidate, out));
+}
+
+bool find_on_path(char out[PATH_MAX], const char *name)
+{
+    if (strchr(name, '/'))
+        return path_format(out, "%s", name) && !access(out, X_OK);
+    for (const char *folder = or_empty(getenv("PATH")); *folder;) {
+        int length = (int)strcspn(folder, ":");
+        if (length && path_format(out, "%.*s/%s", length, folder, name) && !access(out, X_OK))
+            return true;
+        folder += length + (folder[length] == ':');
+    }
+    return false;
+}

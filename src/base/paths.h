@@ -1,0 +1,29 @@
+/* paths.h - the file names that the shim and the tool must agree on. Nothing here allocates. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "base/util.h"
+
+#define DEFAULT_TRACE_NAME "trace.db"
+
+/* Returns false if the result does not fit. */
+bool path_format(char out[PATH_MAX], const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Anchors a relative output pattern at the working folder, so that chdir and child processes do not move it. */
+bool output_pattern_anchor(char out[PATH_MAX], const char *pattern);
+/* Replaces %h, %p, %r and %% with host name, process id, rank and a percent sign. */
+bool output_pattern_expand(char out[PATH_MAX], const char *pattern);
+/* The pattern that expands to exactly `path`. */
+bool output_pattern_quote(char out[PATH_MAX], const char *path);
+
+/* The rank that a launcher gave this process, or -1. */
+int launcher_rank(void);
+/* Whether `entry`, a NAME=value string, sets one of the variables that launcher_rank() reads. */
+bool is_rank_variable(const char *entry);
+
+/* Finds `name` in ../`folder` from the file `self`, or else beside it. */
+bool find_companion(char out[PATH_MAX], const char *self, const char *folder, const char *name);
+/* Finds the file that execvp would run for `name`. */
+bool find_on_path(char out[PATH_MAX], const char *name);

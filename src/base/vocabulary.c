@@ -1,0 +1,46 @@
+#include "base/vocabulary.h"
+
+#include <string.h>
+
+#define WORD_NAME(id, name) name,
+#define DEFINE_VOCABULARY(type, LIST) \
+    static const char *const type##_names[] = {LIST(WORD_NAME)}; \
+    const struct words type##_words = {type##_names, sizeof type##_names / sizeof *type##_names};
+VOCABULARIES(DEFINE_VOCABULARY)
+
+const char *word_name(const struct words *words, unsigned value)
+{
+    return words->names[value < words->count ? value : 0];
+}
+
+int word_value(const struct words *words, const char *name)
+{
+    for (unsigned i = 0; i < words->count; i++)
+        if (!strcmp(words->names[i], name))
+            return (int)i;
+    return -1;
+}
+
+bool action_is_timed(enum action action)
+{
+    return action == ACTION_LAUNCH || action == ACTION_COPY || action == ACTION_MEMSET ||
+           action == ACTION_GRAPH_LAUNCH;
+}
+
+bool action_enqueues(enum action action)
+{
+    switch (action) {
+    case ACTION_ALLOCATE_ASYNC:
+    case ACTION_FREE_ASYNC:
+    case ACTION_HOST_FUNCTION:
+    case ACTION_MEMORY_OP:
+    case ACTION_STREAM_OP:
+    case ACTION_INTEROP:
+    case ACTION_EVENT_RECORD:
+    case ACTION_STREAM_WAIT:
+    case ACTION_GRAPH_UPLOAD:
+        return true;
+    default:
+        return action_is_timed(action);
+    }
+}

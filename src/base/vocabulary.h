@@ -1,0 +1,235 @@
+/* vocabulary.h - the words that every layer shares. A trace stores the names, so they never change; the
+ * numbers live only as long as a spool does. */
+#pragma once
+
+#include <stdbool.h>
+
+#define CUAUDIT_VERSION "0.1.0"
+
+/* What a call means. shim/api.table gives each entry point one of these. */
+#define ACTIONS(X) \
+    X(ACTION_OTHER, "other") \
+    X(ACTION_UNKNOWN, "unknown") \
+    X(ACTION_QUERY, "query") \
+    X(ACTION_CHECK, "check") \
+    X(ACTION_INIT, "init") \
+    X(ACTION_CREATE, "create") \
+    X(ACTION_DESTROY, "destroy") \
+    X(ACTION_RESET, "reset") \
+    X(ACTION_ALLOCATE, "allocate") \
+    X(ACTION_FREE, "free") \
+    X(ACTION_ALLOCATE_ASYNC, "allocate_async") \
+    X(ACTION_FREE_ASYNC, "free_async") \
+    X(ACTION_SET_ACCESS, "set_access") \
+    X(ACTION_SYNC_MEMOPS, "sync_memops") \
+    X(ACTION_SHARE, "share") \
+    X(ACTION_TENSOR_MAP, "tensor_map") \
+    X(ACTION_LAUNCH, "launch") \
+    X(ACTION_COPY, "copy") \
+    X(ACTION_MEMSET, "memset") \
+    X(ACTION_HOST_FUNCTION, "host_function") \
+    X(ACTION_MEMORY_OP, "memory_op") \
+    X(ACTION_STREAM_OP, "stream_op") \
+    X(ACTION_INTEROP, "interop") \
+    X(ACTION_EVENT_RECORD, "event_record") \
+    X(ACTION_STREAM_WAIT, "stream_wait") \
+    X(ACTION_CONTEXT_RECORD, "context_record") \
+    X(ACTION_CONTEXT_WAIT, "context_wait") \
+    X(ACTION_STREAM_SYNC, "stream_sync") \
+    X(ACTION_EVENT_SYNC, "event_sync") \
+    X(ACTION_CONTEXT_SYNC, "context_sync") \
+    X(ACTION_STREAM_QUERY, "stream_query") \
+    X(ACTION_EVENT_QUERY, "event_query") \
+    X(ACTION_EVENT_ELAPSED, "event_elapsed") \
+    X(ACTION_PEER_ENABLE, "peer_enable") \
+    X(ACTION_PEER_DISABLE, "peer_disable") \
+    X(ACTION_CAPTURE_BEGIN, "capture_begin") \
+    X(ACTION_CAPTURE_END, "capture_end") \
+    X(ACTION_GRAPH_EDIT, "graph_edit") \
+    X(ACTION_GRAPH_INSTANTIATE, "graph_instantiate") \
+    X(ACTION_GRAPH_UPDATE, "graph_update") \
+    X(ACTION_GRAPH_PATCH, "graph_patch") \
+    X(ACTION_GRAPH_ENABLE, "graph_enable") \
+    X(ACTION_GRAPH_UPLOAD, "graph_upload") \
+    X(ACTION_GRAPH_LAUNCH, "graph_launch")
+
+#define LAYERS(X) \
+    X(LAYER_DRIVER, "driver") \
+    X(LAYER_RUNTIME, "runtime") \
+    X(LAYER_CUPTI, "cupti")
+
+#define OBJECT_KINDS(X) \
+    X(OBJECT_NONE, "none") \
+    X(OBJECT_CONTEXT, "context") \
+    X(OBJECT_STREAM, "stream") \
+    X(OBJECT_EVENT, "event") \
+    X(OBJECT_ALLOCATION, "allocation") \
+    X(OBJECT_RESERVATION, "reservation") \
+    X(OBJECT_PHYSICAL, "physical") \
+    X(OBJECT_POOL, "pool") \
+    X(OBJECT_ARRAY, "array") \
+    X(OBJECT_TEXTURE, "texture") \
+    X(OBJECT_SURFACE, "surface") \
+    X(OBJECT_MODULE, "module") \
+    X(OBJECT_GRAPH, "graph") \
+    X(OBJECT_EXEC, "exec") \
+    X(OBJECT_CAPTURE, "capture")
+
+/* How an object came to be. No recorded call made an "unseen" one, yet the driver accepted it; an "unknown" one was
+ * only ever given to a call that failed. */
+#define VARIANTS(X) \
+    X(VARIANT_CREATED, "created") \
+    X(VARIANT_UNSEEN, "unseen") \
+    X(VARIANT_UNKNOWN, "unknown") \
+    X(VARIANT_PRIMARY, "primary") \
+    X(VARIANT_GREEN, "green") \
+    X(VARIANT_LEGACY, "legacy") \
+    X(VARIANT_PER_THREAD, "per_thread") \
+    X(VARIANT_DEFAULT, "default") \
+    X(VARIANT_IPC, "ipc") \
+    X(VARIANT_LIBRARY, "library") \
+    X(VARIANT_MULTICAST, "multicast") \
+    X(VARIANT_DEVICE, "device") \
+    X(VARIANT_PITCHED, "pitched") \
+    X(VARIANT_PINNED, "pinned") \
+    X(VARIANT_REGISTERED, "registered") \
+    X(VARIANT_MANAGED, "managed") \
+    X(VARIANT_POOL, "pool") \
+    X(VARIANT_GRAPH, "graph") \
+    X(VARIANT_MAPPED, "mapped") \
+    X(VARIANT_GLOBAL, "global") \
+    X(VARIANT_EXTERNAL, "external")
+
+/* One end of a copy or memset. */
+#define MEMORY_CLASSES(X) \
+    X(MEMORY_UNKNOWN, "unknown") \
+    X(MEMORY_PAGEABLE, "pageable") \
+    X(MEMORY_PINNED, "pinned") \
+    X(MEMORY_DEVICE, "device") \
+    X(MEMORY_MANAGED, "managed") \
+    X(MEMORY_ARRAY, "array")
+
+/* When a copy reads its source. */
+#define SOURCE_ORDERS(X) \
+    X(SOURCE_IN_STREAM, "stream") \
+    X(SOURCE_DURING_CALL, "call") \
+    X(SOURCE_ANY_TIME, "any")
+
+#define MEMORY_OPS(X) \
+    X(MEMORY_OP_OTHER, "other") \
+    X(MEMORY_OP_WAIT, "wait") \
+    X(MEMORY_OP_WRITE, "write") \
+    X(MEMORY_OP_FLUSH, "flush") \
+    X(MEMORY_OP_BARRIER, "barrier")
+
+#define NODE_TYPES(X) \
+    X(NODE_OTHER, "other") \
+    X(NODE_KERNEL, "kernel") \
+    X(NODE_COPY, "copy") \
+    X(NODE_MEMSET, "memset") \
+    X(NODE_HOST, "host") \
+    X(NODE_CHILD, "child") \
+    X(NODE_EMPTY, "empty") \
+    X(NODE_EVENT_WAIT, "event_wait") \
+    X(NODE_EVENT_RECORD, "event_record") \
+    X(NODE_SEMAPHORE, "semaphore") \
+    X(NODE_ALLOCATE, "allocate") \
+    X(NODE_FREE, "free") \
+    X(NODE_MEMORY_OP, "memory_op") \
+    X(NODE_CONDITIONAL, "conditional")
+
+#define ACTIVITY_KINDS(X) \
+    X(ACTIVITY_KERNEL, "kernel") \
+    X(ACTIVITY_COPY, "copy") \
+    X(ACTIVITY_MEMSET, "memset")
+
+/* What a trace lacks. Only GAP_CALLS_LOST makes it incomplete. */
+#define GAP_KINDS(X) \
+    X(GAP_CALLS_LOST, "calls_lost") \
+    X(GAP_NO_TIMING, "no_timing") \
+    X(GAP_TIMING_LOST, "timing_lost") \
+    X(GAP_UNDECODED, "undecoded")
+
+#define RANGE_KINDS(X) \
+    X(RANGE_NESTED, "nested") \
+    X(RANGE_FREE, "free") \
+    X(RANGE_INSTANT, "mark")
+
+#define ENDINGS(X) \
+    X(ENDING_RUNNING, "running") \
+    X(ENDING_EXIT, "exit") \
+    X(ENDING_ABRUPT, "abrupt") \
+    X(ENDING_LOST, "lost")
+
+/* Whose code a stack frame is. "cuda" covers the driver, the runtime and nvcc's launch stubs. */
+#define ORIGINS(X) \
+    X(ORIGIN_OWN, "own") \
+    X(ORIGIN_CUDA, "cuda") \
+    X(ORIGIN_HEADER, "header") \
+    X(ORIGIN_LIBRARY, "library")
+
+#define VOCABULARIES(X) \
+    X(action, ACTIONS) \
+    X(layer, LAYERS) \
+    X(object_kind, OBJECT_KINDS) \
+    X(variant, VARIANTS) \
+    X(memory_class, MEMORY_CLASSES) \
+    X(source_order, SOURCE_ORDERS) \
+    X(memory_op, MEMORY_OPS) \
+    X(node_type, NODE_TYPES) \
+    X(activity_kind, ACTIVITY_KINDS) \
+    X(gap_kind, GAP_KINDS) \
+    X(range_kind, RANGE_KINDS) \
+    X(ending, ENDINGS) \
+    X(origin, ORIGINS)
+
+struct words {
+    const char *const *names;
+    unsigned count;
+};
+
+#define WORD_ENUMERATOR(id, name) id,
+#define DECLARE_VOCABULARY(type, LIST) \
+    enum type { \
+        LIST(WORD_ENUMERATOR) \
+    }; \
+    extern const struct words type##_words;
+VOCABULARIES(DECLARE_VOCABULARY)
+
+/* A value out of range reads as the first word. */
+const char *word_name(const struct words *words, unsigned value);
+/* Returns -1 for a name that is not among the words. */
+int word_value(const struct words *words, const char *name);
+
+/* Whether the action puts something in a stream, or in the graph that the stream is capturing. */
+bool action_enqueues(enum action action);
+/* Whether the GPU runs something for the action that CUPTI can time. */
+bool action_is_timed(enum action action);
+
+enum launch_flag {
+    LAUNCH_COOPERATIVE = 1,
+    LAUNCH_PROGRAMMATIC = 2,     /* May start before the previous kernel has ended. */
+    LAUNCH_CONTEXTLESS = 4,      /* Given as a CUkernel, not as a CUfunction. */
+    LAUNCH_ARGUMENTS_UNREAD = 8, /* The launch failed, or the driver gave no parameter layout. */
+};
+
+enum {
+    NO_DEVICE = -1
+};
+
+/* The results that mean something to us. The driver and the runtime number them alike. */
+enum status {
+    STATUS_INVALID_VALUE = 1,
+    STATUS_OUT_OF_MEMORY = 2,
+    STATUS_NOT_INITIALIZED = 3,
+    STATUS_SHUTTING_DOWN = 4,
+    STATUS_INVALID_CONFIGURATION = 9,
+    STATUS_INVALID_CONTEXT = 201,
+    STATUS_INVALID_HANDLE = 400,
+    STATUS_NOT_FOUND = 500,
+    STATUS_NOT_READY = 600,
+    STATUS_OUT_OF_RESOURCES = 701,
+    STATUS_CONTEXT_DESTROYED = 709,
+    STATUS_COOPERATIVE_TOO_LARGE = 720,
+    STATUS_INVALID_CLUSTER = 912,
+};

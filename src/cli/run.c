@@ -1,0 +1,190 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/paths.h"
+#include "cli/cli.h"
+#include "collect/collector.h"
+#include "report/report.h"
+
+enum {
+    OPTION_ALL_CALLS = FIRST_COMMAND_OPTION,
+    OPTION_NO_TIMING
+};
+enum {
+    POLL_MS = 100,
+    GRACE_MS = 5000
+};
+
+/* The collector is a process of its own, so that it can stay behind for a server that the program leaves running.
+ */
+struct link {
+    pid_t pid;
+    int hold_fd, answer_fd;
+};
+
+/* Returns false at the end of the input. */
+static bool read_line(int fd, char *line, size_t size)
+{
+    size_t length = 0;
+    char c = '\0';
+    while (read(fd, &c, 1) == 1 && c != '\n')
+        if (length + 1 < size)
+            line[length++] = c;
+    line[length] = '\0';
+    return c == '\n';
+}
+
+static bool start_collector(struct link *link, const char *trace)
+{
+    int hold[2], answer[2];
+    if (pipe2(hold, O_CLOEXEC) || pipe2(answer, O_CLOEXEC) || (link->pid = fork()) < 0)
+        return !complain("cannot start the collector: %s", strerror(errno));
+    if (!link->pid) {
+        setsid();
+        int hold_fd = fcntl(hold[0], F_DUPFD, STDERR_FILENO + 1);
+        dup2(answer[1], STDERR_FILENO);
+        exit(serve_as_collector(trace, true, hold_fd));
+    }
+    close(hold[0]);
+    close(answer[1]);
+    link->hold_fd = hold[1];
+    link->answer_fd = answer[0];
+    char line[PATH_MAX + 256];
+    bool ready = read_line(link->answer_fd, line, sizeof line) && !*line;
+    if (!ready)
+        complain("%s", *line ? line : "the collector died");
+    return ready;
+}
+
+/* Returns false after complaining, if the collector failed. */
+static bool await_collector(const struct link *link, const char *trace)
+{
+    close(link->hold_fd);
+    for (int waited_ms = 0; poll(&(struct pollfd){.fd = link->answer_fd, .events = POLLIN}, 1, POLL_MS) <= 0;) {
+        waited_ms += POLL_MS;
+        if (waited_ms >= GRACE_MS && spool_census(trace).alive)
+            return true;
+    }
+    char line[PATH_MAX + 256];
+    bool failed = read_line(link->answer_fd, line, sizeof line);
+    waitpid(link->pid, NULL, 0);
+    if (failed)
+        complain("%s", line);
+    return !failed;
+}
+
+static void append_to_variable(const char *name, const char *item)
+{
+    struct arena arena = {0};
+    const char *old = or_empty(getenv(name));
+    setenv(name, arena_format(&arena, "%s%s%s", old, *old ? ":" : "", item), true);
+    arena_free(&arena);
+}
+
+/* Returns false after complaining. */
+static bool preload_shim(const char *trace)
+{
+    char shim[PATH_MAX], pattern[PATH_MAX];
+    if (!find_companion(shim, "/proc/self/exe", "lib", "libcuaudit.so"))
+        return !complain("found no libcuaudit.so in ../lib from this executable, or beside it");
+    if (strchr(shim, ':'))
+        return !complain("the loader cannot preload from a path with a colon: %s", shim);
+    if (!output_pattern_quote(pattern, trace))
+        return !complain("the trace's name is too long");
+    setenv("CUAUDIT_OUTPUT", pattern, true);
+    /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
+    bool has_space = strchr(shim, ' ');
+    append_to_variable("LD_PRELOAD", has_space ? path_base(shim) : shim);
+    if (has_space && path_format(pattern, "%.*s", (int)(path_base(shim) - shim - 1), shim))
+        append_to_variable("LD_LIBRARY_PATH", pattern);
+    return true;
+}
+
+static void complain_of_silence(const char *program, const char *executable)
+{
+    const char *reason = why_unreachable(executable);
+    if (reason)
+        complain("nothing was recorded: LD_PRELOAD cannot reach %s, because %s", program, reason);
+    else
+        complain("nothing was recorded: %s never used CUDA, or ran its CUDA work without LD_PRELOAD", program);
+}
+
+static enum exit_status report_run(char *trace, const struct policy *policy, const char *program,
+                                   const char *executable)
+{
+    struct audit audit = {0};
+    enum exit_status status = EXIT_TROUBLE;
+    bool judged = judge_traces(&audit, policy, &trace, 1);
+    if (judged && !audit.operations && !audit.incomplete) {
+        complain_of_silence(program, executable);
+    } else if (judged) {
+        report_text(stderr, &audit);
+        /* Without --fail-on, the status is the program's even if the trace is incomplete. */
+        status = policy_is_broken(policy, &audit) ? EXIT_FINDINGS : EXIT_CLEAN;
+        status = policy->fails && audit.incomplete ? EXIT_TROUBLE : status;
+    }
+    audit_free(&audit);
+    return status;
+}
+
+static int audit_program(char **argv, const char *output, const struct policy *policy)
+{
+    char executable[PATH_MAX], pattern[PATH_MAX], trace[PATH_MAX];
+    /* Everything that can be checked is, before an earlier trace is replaced. */
+    if (!find_on_path(executable, argv[0]))
+        return complain("cannot run %s: %s", argv[0], strchr(argv[0], '/') ? strerror(errno) : "not found on PATH");
+    if (!*output || !output_pattern_anchor(pattern, output) || !output_pattern_expand(trace, pattern))
+        return complain("the trace's name is empty or too long");
+    struct link link = {0};
+    if (!preload_shim(trace) || !start_collector(&link, trace))
+        return EXIT_TROUBLE;
+
+    int wait_status = run_program(argv);
+    bool collected = await_collector(&link, trace);
+    if (wait_status < 0)
+        return EXIT_TROUBLE;
+    enum exit_status status = collected ? report_run(trace, policy, argv[0], executable) : EXIT_TROUBLE;
+    /* The program's own failure says more than our trouble with it. */
+    return status == EXIT_FINDINGS || !wait_status ? (int)status : end_like(wait_status);
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"all-calls", no_argument, NULL, OPTION_ALL_CALLS},
+                                            {"no-timing", no_argument, NULL, OPTION_NO_TIMING},
+                                            POLICY_OPTIONS,
+                                            {0}};
+    struct policy policy = {0};
+    const char *output = *or_empty(getenv("CUAUDIT_OUTPUT")) ? getenv("CUAUDIT_OUTPUT") : DEFAULT_TRACE_NAME;
+    for (int option; (option = next_option(&command_run, argc, argv, "+:o:", options)) != -1;) {
+        if (option == 'o')
+            output = optarg;
+        else if (option == OPTION_ALL_CALLS || option == OPTION_NO_TIMING)
+            setenv(option == OPTION_ALL_CALLS ? "CUAUDIT_ALL_CALLS" : "CUAUDIT_NO_TIMING", "1", true);
+        else
+            policy_set(&policy, option, optarg);
+    }
+    int status = optind < argc ? audit_program(argv + optind, output, &policy)
+                               : complain("no program given; try cuaudit run --help");
+    policy_free(&policy);
+    return status;
+}
+
+const struct command command_run = {
+    .name = "run",
+    .summary = "run a program, record it and report the findings",
+    .help =
+        "usage: cuaudit run [OPTION...] -- PROGRAM [ARGUMENT...]\n\n"
+        "Runs the program, records it and its child processes, and prints the findings to stderr.\n\n"
+        "  -o, --output TRACE    where to record: trace.db by default; %h, %p and %r are host, process and rank\n"
+        "      --all-calls       also log harmless queries, and the calls of a static runtime\n"
+        "      --no-timing       do not load CUPTI: faster, and without GPU times\n"
+        "      --fail-on LEVEL   exit 1 on a finding at this level: error, warning or never (the "
+        "default)\n" POLICY_HELP
+        "\nexit status: the program's; 1 if --fail-on is met; 2 if it succeeded and nothing could be recorded\n",
+    .run = run,
+};

@@ -1,0 +1,65 @@
+/* Opening the traces that the user names. */
+#include "cli/cli.h"
+#include "collect/collector.h"
+#include "spool/presence.h"
+#include "store/format.h"
+
+enum {
+    POLL_MS = 10,
+    LONGEST_WAIT_MS = 10 * 60 * 1000
+};
+
+/* A process that was killed leaves its spool to its collector or, if that is gone too, to us. */
+static bool collect_leftovers(const char *path)
+{
+    for (int waited_ms = 0; spool_census(path).ended && waited_ms < LONGEST_WAIT_MS; waited_ms += POLL_MS) {
+        if (collector_is_running(path)) {
+            sleep_ms(POLL_MS);
+            continue;
+        }
+        struct collector *collector;
+        enum claim claim = collector_open(path, false, &collector);
+        if (claim == CLAIM_TAKEN)
+            collector_run(collector, -1, true);
+        bool failed = collector_error(collector);
+        if (failed)
+            complain("%s", collector_error(collector));
+        collector_free(collector);
+        if (claim != CLAIM_BUSY)
+            return !failed;
+    }
+    return true;
+}
+
+struct store *open_trace(const char *path, bool *unfinished)
+{
+    if (!collect_leftovers(path))
+        return NULL;
+    struct spool_census census = spool_census(path);
+    *unfinished = census.alive || census.ended;
+    const char *problem;
+    if (trace_file_state(path, &problem) != FILE_TRACE) {
+        complain("%s: %s", path, problem);
+        return NULL;
+    }
+    struct store *store = store_open_to_read(path);
+    if (!store_error(store))
+        return store;
+    close_trace(store, path);
+    return NULL;
+}
+
+bool close_trace(struct store *store, const char *path)
+{
+    bool failed = store_error(store);
+    if (failed)
+        complain("%s: %s", path, store_error(store));
+    store_close(store);
+    return !failed;
+}
+
+int complain_of_empty_trace(const char *path)
+{
+    return complain("%s holds no CUDA operation: the program never used CUDA, or the preload did not reach it",
+                    path);
+}

@@ -1,0 +1,189 @@
+#include "collect/origins.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "collect/stripped.h"
+
+enum {
+    MAX_RUNTIME_DEPTH = 24,
+    MAX_STUB_DEPTH = 4
+};
+
+static const char *const cuda_files[] = {"libcuda.so*", "libcudart*.so*", "libcupti*.so*"};
+static const char *const library_files[] = {
+    "libcublas*",   "libcudnn*",   "libcufft*",  "libcufile*",  "libcurand*",    "libcusolver*", "libcusparse*",
+    "libcutensor*", "libnccl*",    "libnpp*",    "libnvinfer*", "libnvjpeg*",    "libnvrtc*",    "libnvshmem*",
+    "libtorch*",    "libc10*",     "libpython*", "libmpi*",     "libuc[mpst].*", "libc.so*",     "libstdc++*",
+    "libgomp*",     "libpthread*", "ld-linux*",  "libffi*",     "libasan*",      "libtsan*",
+};
+static const char *const interpreters[] = {"python", "python[0-9]*", "pypy*", "pt_main_thread",
+                                           "julia",  "java",         "R"};
+static const char *const library_folders[] = {
+    "/lib/*",           "/lib64/*",         "/usr/lib/*",        "/usr/lib64/*",
+    "/usr/local/cuda*", "/opt/nvidia/*",    "*/site-packages/*", "*/dist-packages/*",
+    "*/lib-dynload/*",  "*conda*/lib/lib*", "*mamba*/lib/lib*",  "*miniforge*/lib/lib*",
+};
+static const char *const header_folders[] = {
+    "/usr/include/*",
+    "/usr/lib/*",
+    "/usr/local/cuda*",
+    "/opt/nvidia/*",
+    "*/targets/*-linux/include/*",
+    "*/site-packages/*",
+    "*/dist-packages/*",
+    "*/include/c++/*",
+    "*/include/crt/*",
+    "*/include/cccl/*",
+    "*/include/thrust/*",
+    "*/include/cub/*",
+    "*/thrust/thrust/*",
+    "*/cub/cub/*",
+    "*/include/cuda/*",
+    "*/include/cuda_*.h",
+    "*/include/nvtx3/*",
+};
+
+#define matches_any(patterns, text) matches(patterns, COUNT_OF(patterns), text)
+
+static bool matches(const char *const *patterns, size_t count, const char *text)
+{
+    for (size_t i = 0; text && i < count; i++)
+        if (!fnmatch(patterns[i], text, 0))
+            return true;
+    return false;
+}
+
+bool is_installed_header(const char *file)
+{
+    return matches_any(header_folders, file);
+}
+
+static enum origin origin_by_place(const struct frame *frame)
+{
+    const char *path = frame->module->path;
+    if (!path)
+        return ORIGIN_LIBRARY;
+    if (frame->module->is_executable) {
+        bool is_entry = !strcmp(or_empty(frame->at.function), "_start");
+        if (is_entry || matches_any(interpreters, path_base(path)))
+            return ORIGIN_LIBRARY;
+    } else if (matches_any(cuda_files, path_base(path))) {
+        return ORIGIN_CUDA;
+    } else if (matches_any(library_files, path_base(path)) || matches_any(library_folders, path)) {
+        return ORIGIN_LIBRARY;
+    }
+    return is_installed_header(frame->at.file) ? ORIGIN_HEADER : ORIGIN_OWN;
+}
+
+/* The runtime has no lines; a helper of the user's with such a name has, or is a C++ function far from it. */
+static bool is_runtime_entry(const struct frame *frame)
+{
+    const char *name = or_empty(frame->at.function);
+    name += starts_with(name, "__") ? 2 : 0;
+    return starts_with(name, "cuda") && isupper((unsigned char)name[4]) && !strpbrk(name, ":<") &&
+           (!frame->at.file || frame->origin == ORIGIN_CUDA);
+}
+
+/* Returns how many of the innermost frames are the runtime's. */
+static size_t find_runtime(struct symbols *symbols, struct stack *stack)
+{
+    const struct frame *frames = stack->frames;
+    size_t count = arrlenu(frames);
+    for (size_t i = 0; i < count && i < MAX_RUNTIME_DEPTH && frames[i].module == frames[0].module; i++) {
+        const char *name = frames[i].at.function;
+        if (frames[i].at.file && frames[i].origin != ORIGIN_CUDA)
+            break;
+        if (!name && frames[i].origin == ORIGIN_OWN && symbols_has_static_runtime(symbols, frames[i].module))
+            name = symbols_keep(
+                symbols, runtime_name_in(symbols_binary(symbols, frames[i].module), frames[i].at.module_offset));
+        else if (!is_runtime_entry(&frames[i]))
+            name = NULL;
+        if (name) {
+            stack->runtime_api = name;
+            return i + 1;
+        }
+    }
+    return 0;
+}
+
+static bool is_named_stub(const struct frame *frame)
+{
+    const char *name = or_empty(frame->at.function);
+    return strstr(name, "__device_stub_") || starts_with(name, "__cudaLaunchKernel") ||
+           ends_with(or_empty(frame->at.file), ".stub.c");
+}
+
+/* The kernel's host function carries the kernel's name, and its debug line is the kernel's definition. */
+static bool is_host_function_of(const struct frame *frame, const struct frame *stub)
+{
+    const char *name = or_empty(frame->at.function), *stub_name = or_empty(stub->at.function);
+    const char *end = name + strcspn(name, "<["), *start = end;
+    while (start > name && start[-1] != ':' && start[-1] != ' ')
+        start--;
+    char mangled[256], plain[256];
+    snprintf(mangled, sizeof mangled, "%d%.*s", (int)(end - start), (int)(end - start), start);
+    int length = snprintf(plain, sizeof plain, "__device_stub_%.*s", (int)(end - start), start);
+    const char *templated = length < (int)sizeof plain ? strstr(stub_name, plain) : NULL;
+    return end > start && (strstr(stub_name, mangled) || (templated && strchr("<", templated[length])));
+}
+
+/* Returns the first frame from `first` on that is no part of a launch's stubs. */
+static size_t skip_stubs(struct symbols *symbols, const struct stack *stack, size_t first)
+{
+    const struct frame *frames = stack->frames;
+    size_t count = arrlenu(frames), past = first;
+    /* cuda_runtime.h has a cudaLaunchKernel of its own between the stub and the runtime. */
+    for (size_t i = first; i < count && i <= past + 1; i++)
+        if (is_named_stub(&frames[i]))
+            past = i + 1;
+    if (past > first && past < count && is_host_function_of(&frames[past], &frames[past - 1]))
+        return past + 1;
+    if (first == count || frames[first].at.file || !strstr(or_empty(stack->runtime_api), "LaunchKernel"))
+        return past;
+
+    const struct binary *binary = symbols_binary(symbols, frames[first].module);
+    for (size_t host = first; host < count && host <= first + MAX_STUB_DEPTH; host++) {
+        if (frames[host].module != frames[first].module)
+            break;
+        for (size_t stub = first; stub <= host; stub++)
+            if (names_as_kernel(binary, frames[stub].at.module_offset, frames[host].at.module_offset))
+                return host + 1 > past ? host + 1 : past;
+    }
+    return past;
+}
+
+void classify_stack(struct symbols *symbols, struct stack *stack)
+{
+    if (!stack->frames)
+        return;
+    arr_each(frame, stack->frames)
+        frame->origin = origin_by_place(frame);
+    size_t inside = find_runtime(symbols, stack);
+    while (inside < arrlenu(stack->frames) && stack->frames[inside].origin == ORIGIN_CUDA)
+        inside++;
+    inside = skip_stubs(symbols, stack, inside);
+    for (size_t i = 0; i < inside; i++)
+        stack->frames[i].origin = ORIGIN_CUDA;
+}
+
+void resolve_stack_again(struct symbols *symbols, struct stack *stack)
+{
+    struct frame *frames = NULL;
+    bool improved = false;
+    arr_each(frame, stack->frames) {
+        bool unresolved = !frame->at.line && !frame->at.inlined && frame->module->path;
+        const struct binary *binary = unresolved ? symbols_binary(symbols, frame->module) : NULL;
+        if (binary && (binary->debug || (!frame->at.function && binary_symbol(binary, frame->at.module_offset)))) {
+            symbols_resolve(symbols, frame->module, frame->at.module_offset, &frames);
+            improved = true;
+        } else {
+            arrput(frames, *frame);
+        }
+    }
+    arrfree(stack->frames);
+    stack->frames = frames;
+    if (improved)
+        classify_stack(symbols, stack);
+}

@@ -1,0 +1,140 @@
+#include "collect/stripped.h"
+
+#include <ctype.h>
+#include <dwarf.h>
+
+#include "base/util.h"
+
+enum {
+    MAX_FUNCTION_BYTES = 64 * 1024,
+    MAX_NAME_BYTES = 96
+};
+enum {
+    LEA = 0x8d,
+    RIP_RELATIVE_MASK = 0xc7,
+    RIP_RELATIVE = 0x05,
+    MOV_IMMEDIATE = 0xb8,
+    JUMP = 0xe9,
+    SHORT_JUMP = 0xeb
+};
+
+struct function {
+    uint64_t start;
+    const uint8_t *code;
+    size_t size;
+    bool position_dependent;
+};
+
+static int32_t read_int32(const uint8_t *bytes)
+{
+    int32_t value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+/* strip leaves the unwinder's sorted table of function starts. */
+static struct function function_at(const struct binary *binary, uint64_t address)
+{
+    enum {
+        COUNT_AT = 8,
+        TABLE_AT = 12,
+        ENTRY_BYTES = 8
+    };
+    static const uint8_t usual_encodings[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                              DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    struct function function = {0};
+    GElf_Ehdr file;
+    GElf_Shdr section;
+    const uint8_t *index = binary_section(binary->code, ".eh_frame_hdr", &section);
+    if (!index || section.sh_size < TABLE_AT || memcmp(index, usual_encodings, sizeof usual_encodings) != 0 ||
+        !gelf_getehdr(binary->code, &file) || file.e_machine != EM_X86_64)
+        return function;
+    size_t count = (uint32_t)read_int32(index + COUNT_AT), low = 0, high = count;
+    if (count > (section.sh_size - TABLE_AT) / ENTRY_BYTES)
+        return function;
+    uint64_t end = address + 1;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        uint64_t start = section.sh_addr + read_int32(index + TABLE_AT + middle * ENTRY_BYTES);
+        if (start <= address) {
+            function.start = start;
+            low = middle + 1;
+        } else {
+            end = start;
+            high = middle;
+        }
+    }
+    size_t available = 0;
+    function.code = function.start ? binary_bytes(binary, function.start, &available) : NULL;
+    function.size =
+        end - function.start <= available && end - function.start <= MAX_FUNCTION_BYTES ? end - function.start : 0;
+    function.position_dependent = file.e_type == ET_EXEC;
+    return function;
+}
+
+/* The address that the instruction at `at` would load, or 0. Bytes that only look so point at nothing we seek. */
+static uint64_t address_loaded_at(const struct function *function, size_t at)
+{
+    const uint8_t *code = function->code + at;
+    if (at + 6 <= function->size && code[0] == LEA && (code[1] & RIP_RELATIVE_MASK) == RIP_RELATIVE)
+        return function->start + at + 6 + read_int32(code + 2);
+    if (at + 5 <= function->size && function->position_dependent && (code[0] & ~7) == MOV_IMMEDIATE)
+        return (uint32_t)read_int32(code + 1);
+    return 0;
+}
+
+bool has_static_runtime(const struct binary *binary)
+{
+    static const char lookup[] = "cuGetProcAddress", entry_point[] = "cudaDeviceSynchronize";
+    GElf_Shdr header;
+    const uint8_t *constants = binary_section(binary->code, ".rodata", &header);
+    return constants && memmem(constants, header.sh_size, lookup, sizeof lookup - 1) &&
+           memmem(constants, header.sh_size, entry_point, sizeof entry_point);
+}
+
+static bool is_runtime_name(const char *text, size_t available)
+{
+    size_t length = 0;
+    while (length < available && length < MAX_NAME_BYTES &&
+           (isalnum((unsigned char)text[length]) || text[length] == '_'))
+        length++;
+    return length < available && !text[length] && starts_with(text, "cuda") && isupper((unsigned char)text[4]);
+}
+
+const char *runtime_name_in(const struct binary *binary, uint64_t address)
+{
+    struct function function = function_at(binary, address);
+    for (size_t at = 0, available; at < function.size; at++) {
+        uint64_t target = address_loaded_at(&function, at);
+        const char *text = target ? (const char *)binary_bytes(binary, target, &available) : NULL;
+        if (text && is_runtime_name(text, available))
+            return text;
+    }
+    return NULL;
+}
+
+/* An optimized host function is one jump to its stub. */
+static uint64_t follow_jump(const struct binary *binary, uint64_t address)
+{
+    static const uint8_t branch_target[] = {0xf3, 0x0f, 0x1e, 0xfa}; /* endbr64 */
+    size_t available = 0;
+    const uint8_t *code = binary_bytes(binary, address, &available);
+    if (available < sizeof branch_target + 5)
+        return address;
+    size_t at = memcmp(code, branch_target, sizeof branch_target) ? 0 : sizeof branch_target;
+    if (code[at] == JUMP)
+        return address + at + 5 + read_int32(code + at + 1);
+    return code[at] == SHORT_JUMP ? address + at + 2 + (int8_t)code[at + 1] : address;
+}
+
+bool names_as_kernel(const struct binary *binary, uint64_t stub, uint64_t host_function)
+{
+    struct function function = function_at(binary, stub);
+    uint64_t wanted = function_at(binary, host_function).start;
+    for (size_t at = 0; at < function.size; at++) {
+        uint64_t target = address_loaded_at(&function, at);
+        if (target && (target == wanted || follow_jump(binary, target) == wanted))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,191 @@
+/* Gathers the failures that the program could see, each once, and the first sticky error of each process. */
+#include "base/hash.h"
+#include "model/state.h"
+
+/* CUPTI's clock and ours agree to within a few microseconds. */
+enum {
+    CLOCK_SLACK_NS = 20000
+};
+
+bool is_sticky(int64_t code)
+{
+    static const int64_t sticky[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+    for (size_t i = 0; i < COUNT_OF(sticky); i++)
+        if (code == sticky[i])
+            return true;
+    return false;
+}
+
+static struct thread_state *thread_state(struct model *model, int64_t thread_id)
+{
+    struct thread_state *thread = hmget(model->threads, thread_id);
+    if (!thread) {
+        thread = arena_alloc(&model->arena, sizeof *thread);
+        hmput(model->threads, thread_id, thread);
+    }
+    return thread;
+}
+
+void failures_begin(struct model *model)
+{
+    struct runtime_record_row record;
+    for (struct cursor *cursor =
+             store_scan(model->store, TABLE_runtime_record, "WHERE result NOT IN (0, 600) ORDER BY start_ns");
+         cursor_next(cursor, &record);) {
+        if (store_get(model->store, api, record.api_id)->action == ACTION_CHECK || is_sticky(record.result))
+            continue;
+        record.error = arena_text(&model->arena, record.error);
+        arrput(thread_state(model, record.thread_id)->unlogged, record);
+    }
+}
+
+static void add_failure(struct model *model, struct failure failure, uint64_t key)
+{
+    key = hash_number(hash_text(hash_number(key, failure.code), failure.api_name), failure.at_shutdown);
+    key = hash_number(key, failure.call.process->id);
+    if (!hmget(model->failure_groups, key)) {
+        arrput(model->failures, failure);
+        hmput(model->failure_groups, key, arrlen(model->failures));
+    }
+    struct failure *group = &model->failures[hmget(model->failure_groups, key) - 1];
+    group->count++;
+    group->last_call_id = failure.call.row.id;
+}
+
+static bool is_at_shutdown(const struct process_row *process, int64_t time_ns, int64_t code)
+{
+    return code == STATUS_SHUTTING_DOWN || (process->exiting_ns && time_ns >= process->exiting_ns);
+}
+
+static void add_unlogged(struct model *model, const struct thread_state *thread,
+                         const struct runtime_record_row *record)
+{
+    const struct api_row *api = store_get(model->store, api, record->api_id);
+    struct call before = model_call(model, thread->last_call_id);
+    before.process = store_get(model->store, process, record->process_id);
+    if (process_state(model, record->process_id)->faulted)
+        return;
+    add_failure(model,
+                (struct failure){
+                    .call = before,
+                    .code = record->result,
+                    .api_name = api->name,
+                    .error = record->error,
+                    .action = api->action,
+                    .unlogged = true,
+                    .by_library = before.row.id && model_made_by_library(model, &before),
+                    .at_shutdown = is_at_shutdown(before.process, record->start_ns, record->result),
+                },
+                ~before.row.stack_id);
+}
+
+/* A CUPTI record that overlaps a logged failure of its thread is that same failure. */
+static void settle_unlogged(struct model *model, struct thread_state *thread, const struct call *call)
+{
+    for (; thread->next_unlogged < arrlen(thread->unlogged); thread->next_unlogged++) {
+        const struct runtime_record_row *record = &thread->unlogged[thread->next_unlogged];
+        int64_t end_ns = add_saturated(record->start_ns, record->duration_ns);
+        if (call && record->start_ns > add_saturated(call_end_ns(call), CLOCK_SLACK_NS))
+            return;
+        if (!call || add_saturated(end_ns, CLOCK_SLACK_NS) < call->row.start_ns) {
+            add_unlogged(model, thread, record);
+            continue;
+        }
+        const char *runtime_name = model_runtime_name(model, call);
+        const char *name = store_get(model->store, api, record->api_id)->name;
+        if (call_failed(call) && (!runtime_name || strstr(name, runtime_name)))
+            thread->next_unlogged++;
+        return;
+    }
+}
+
+/* Whether the failure stayed inside the runtime or is another row's to report. */
+static bool is_hidden(struct model *model, const struct call *call, const struct failure_row *row)
+{
+    if (call->api->layer == LAYER_RUNTIME)
+        return call->api->action == ACTION_CHECK || row->cause_call_id;
+    if (row->outer_call_id)
+        return store_get(model->store, failure, row->outer_call_id)->cause_call_id != call->row.id;
+    /* A look-up is a question, and a static runtime asks questions of its own in calls that ask none. */
+    const char *runtime_name = model_runtime_name(model, call);
+    return starts_with(call->api->name, "cuGetProcAddress") ||
+           (call->api->action == ACTION_QUERY && runtime_name && !strstr(runtime_name, "Get") &&
+            !strstr(runtime_name, "Attribute"));
+}
+
+static uint64_t group_key(struct model *model, const struct call *call)
+{
+    const int64_t objects[] = {call->row.context_id, call->row.stream_id, call->row.object_id, call->row.other_id};
+    uint64_t key = hash_number(hash_bytes(call->row.stack_id, objects, sizeof objects), call->row.work_id);
+    for (size_t i = 0; i < COUNT_OF(objects); i++)
+        key = hash_number(key, model_destroyed_before(model, model_object(model, objects[i]), call));
+    return key;
+}
+
+static void add_logged(struct model *model, const struct call *call)
+{
+    const struct failure_row *row = store_get(model->store, failure, call->row.id);
+    if (is_hidden(model, call, row))
+        return;
+    const struct failure_row *seen =
+        row->outer_call_id ? store_get(model->store, failure, row->outer_call_id) : row;
+    add_failure(model,
+                (struct failure){
+                    .call = *call,
+                    .code = call->row.result,
+                    .api_name = model_call_name(model, call),
+                    .error = seen->name,
+                    .description = row->description,
+                    .log = row->log,
+                    .action = call->api->action,
+                    .by_library = model_made_by_library(model, call),
+                    .at_shutdown = is_at_shutdown(call->process, call->row.start_ns, call->row.result),
+                },
+                group_key(model, call));
+}
+
+void failures_apply(struct model *model, const struct call *call)
+{
+    struct process_state *process = process_state(model, call->process->id);
+    struct thread_state *thread = thread_state(model, call->row.thread_id);
+    settle_unlogged(model, thread, call);
+    if (call->row.stack_id)
+        thread->last_call_id = call->row.id;
+    if (!call->row.result && action_is_timed(call->api->action))
+        process->last_work_call_id = call->row.id;
+    /* After a fault, every failure is its echo. */
+    if (!call_failed(call) || process->faulted)
+        return;
+    process->faulted = is_sticky(call->row.result);
+    if (process->faulted)
+        arrput(model->faults, ((struct fault){*call, progress_unfinished_launches(model, call->process->id)}));
+    else
+        add_logged(model, call);
+}
+
+void failures_end(struct model *model)
+{
+    for (ptrdiff_t i = 0; i < hmlen(model->threads); i++)
+        settle_unlogged(model, model->threads[i].value, NULL);
+    arr_each(failure, model->failures)
+        failure->recovered =
+            process_state(model, failure->call.process->id)->last_work_call_id > failure->last_call_id;
+}
+
+const struct failure *model_failures(const struct model *model)
+{
+    return model->failures;
+}
+
+const struct fault *model_faults(const struct model *model)
+{
+    return model->faults;
+}
+
+bool model_has_fault(const struct model *model, int64_t process_id)
+{
+    arr_each(fault, model->faults)
+        if (fault->surfaced.process->id == process_id)
+            return true;
+    return false;
+}

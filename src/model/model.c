@@ -1,0 +1,167 @@
+/* The model's lifetime, and what can be asked of it at any time. */
+#include <fnmatch.h>
+
+#include "model/state.h"
+
+struct model *model_create(struct store *store, const struct model_options *options)
+{
+    struct model *model = xcalloc(1, sizeof *model);
+    model->store = store;
+    model->options = *options;
+    return model;
+}
+
+void model_free(struct model *model)
+{
+    for (ptrdiff_t i = 0; i < hmlen(model->stacks); i++)
+        arrfree(model->stacks[i].value->frames);
+    for (ptrdiff_t i = 0; i < hmlen(model->processes); i++) {
+        arrfree(model->processes[i].value->open_calls);
+        arrfree(model->processes[i].value->busy_streams);
+        arrfree(model->processes[i].value->grants);
+    }
+    for (ptrdiff_t i = 0; i < hmlen(model->execs); i++)
+        arrfree(model->execs[i].value);
+    for (ptrdiff_t i = 0; i < hmlen(model->threads); i++)
+        arrfree(model->threads[i].value->unlogged);
+    arr_each(fault, model->faults)
+        arrfree(fault->suspects);
+    progress_free(model);
+    hmfree(model->stacks);
+    hmfree(model->processes);
+    hmfree(model->peer_access);
+    hmfree(model->execs);
+    hmfree(model->threads);
+    hmfree(model->failure_groups);
+    arrfree(model->failures);
+    arrfree(model->faults);
+    arena_free(&model->arena);
+    free(model);
+}
+
+struct store *model_store(const struct model *model)
+{
+    return model->store;
+}
+
+struct process_state *process_state(struct model *model, int64_t process_id)
+{
+    struct process_state *process = hmget(model->processes, process_id);
+    if (!process) {
+        process = arena_alloc(&model->arena, sizeof *process);
+        hmput(model->processes, process_id, process);
+    }
+    return process;
+}
+
+struct call describe_call(struct model *model, const struct call_row *row)
+{
+    int64_t process_id = store_get(model->store, thread, row->thread_id)->process_id;
+    return (struct call){*row, store_get(model->store, api, row->api_id),
+                         store_get(model->store, process, process_id)};
+}
+
+struct call model_call(struct model *model, int64_t call_id)
+{
+    return describe_call(model, store_get(model->store, call, call_id));
+}
+
+const struct object_row *model_object(struct model *model, int64_t object_id)
+{
+    return store_get(model->store, object, object_id);
+}
+
+static bool matches(const char *glob, const char *path)
+{
+    return path && (!fnmatch(glob, path, 0) || !fnmatch(glob, path_base(path), 0));
+}
+
+static void claim_own_code(const struct model *model, struct stack *stack)
+{
+    arr_each(frame, stack->frames)
+        arr_each(glob, model->options.own_code)
+            if (frame->origin != ORIGIN_CUDA &&
+                (matches(*glob, frame->at.file) || matches(*glob, frame->module->path)))
+                frame->origin = ORIGIN_OWN;
+}
+
+const struct stack *model_stack(struct model *model, int64_t stack_id)
+{
+    struct stack *stack = hmget(model->stacks, stack_id);
+    if (!stack) {
+        stack = arena_alloc(&model->arena, sizeof *stack);
+        *stack = stack_read(model->store, stack_id);
+        if (model->options.refine_stack)
+            model->options.refine_stack(model->options.refine_data, stack);
+        claim_own_code(model, stack);
+        hmput(model->stacks, stack_id, stack);
+    }
+    return stack;
+}
+
+const char *model_runtime_name(struct model *model, const struct call *call)
+{
+    if (call->api->layer == LAYER_RUNTIME)
+        return call->api->name;
+    if (call->row.runtime_api_id)
+        return store_get(model->store, api, call->row.runtime_api_id)->name;
+    return model_stack(model, call->row.stack_id)->runtime_api;
+}
+
+const char *model_call_name(struct model *model, const struct call *call)
+{
+    const char *name = model_runtime_name(model, call);
+    name = name ? name : call->api->name;
+    /* Drop what only the ABI has: leading underscores, versions and per-thread suffixes. */
+    name += strspn(name, "_");
+    size_t length = strcspn(name, "_");
+    return name[length] ? arena_format(&model->arena, "%.*s", (int)length, name) : name;
+}
+
+bool model_made_by_library(struct model *model, const struct call *call)
+{
+    const struct frame *caller = stack_caller(model_stack(model, call->row.stack_id));
+    return !caller || caller->origin == ORIGIN_LIBRARY;
+}
+
+const struct object_row *model_running_context(struct model *model, const struct call *call)
+{
+    return model_object(model, call->row.stream_id ? model_object(model, call->row.stream_id)->context_id
+                                                   : call->row.context_id);
+}
+
+int64_t context_family(struct model *model, int64_t context_id)
+{
+    const struct object_row *context = model_object(model, context_id);
+    return context->variant == VARIANT_GREEN && context->parent_id ? context->parent_id : context_id;
+}
+
+bool model_contexts_differ(struct model *model, int64_t context_id, int64_t other_id)
+{
+    const struct object_row *one = model_object(model, context_id), *other = model_object(model, other_id);
+    if (!one->id || !other->id || one->device == NO_DEVICE || other->device == NO_DEVICE)
+        return false;
+    if (one->device != other->device)
+        return true;
+    /* A device has one primary context, which its green ones share; an unseen context may be either. */
+    return context_id != other_id && one->variant != VARIANT_UNSEEN && other->variant != VARIANT_UNSEEN &&
+           (one->variant == VARIANT_CREATED || other->variant == VARIANT_CREATED);
+}
+
+bool model_destroyed_before(struct model *model, const struct object_row *object, const struct call *call)
+{
+    if (!object->destroyed_call_id || object->destroyed_call_id >= call->row.id)
+        return false;
+    struct call destroyer = model_call(model, object->destroyed_call_id);
+    return call_end_ns(&destroyer) <= call->row.start_ns;
+}
+
+int64_t model_device_attribute(struct model *model, int64_t process_id, int64_t device, const char *name)
+{
+    size_t count;
+    const struct attribute_row *attributes = store_list(model->store, attribute, process_id, &count);
+    for (size_t i = 0; i < count; i++)
+        if (attributes[i].device == device && !strcmp(attributes[i].name, name))
+            return attributes[i].value;
+    return -1;
+}

@@ -1,0 +1,113 @@
+/* model.h - one pass over a trace: what was alive, what was known to have finished, and what failed. */
+#pragma once
+
+#include "base/memory.h"
+#include "store/stack.h"
+
+struct model_options {
+    const char **own_code; /* An stb_ds array of globs: files and modules that count as the user's own. */
+    /* May improve a stack as it is read, such as from debug files that the recording did not have. */
+    void (*refine_stack)(void *data, struct stack *stack);
+    void *refine_data;
+};
+
+/* A call, with what it refers to. Any of the rows may be a row of NULLs. */
+struct call {
+    struct call_row row;
+    const struct api_row *api;
+    const struct process_row *process;
+};
+
+/* A launch that was not known to have finished when a fault showed. */
+struct suspect {
+    int64_t call_id; /* The latest from its site. */
+    int64_t stream_id, tick;
+};
+
+/* The first sticky error of a process. */
+struct fault {
+    struct call surfaced;
+    struct suspect *suspects; /* An stb_ds array, newest first. */
+};
+
+/* Calls that failed alike. A runtime call that only passed a driver's failure on is not counted again. */
+struct failure {
+    struct call call; /* The first of them. If it is `unlogged`, the logged call before it, which may be none. */
+    int64_t count, last_call_id;
+    int64_t code;
+    const char *api_name, *error, *description, *log; /* As the program saw them. */
+    enum action action;
+    bool unlogged;    /* Known only from CUPTI's record of a runtime call. */
+    bool by_library;  /* An installed library made the call, and may have expected the failure. */
+    bool at_shutdown; /* Exit handlers or CUDA's own teardown had begun. */
+    bool recovered;   /* The process gave the GPU work afterwards. */
+};
+
+struct model;
+
+struct model *model_create(struct store *store, const struct model_options *options);
+void model_free(struct model *model);
+struct store *model_store(const struct model *model);
+
+/* Visits each logged call as it returns, before its effects apply. Calls that never returned come last. */
+void model_walk(struct model *model, void (*visit)(const struct call *call, void *data), void *data);
+
+/* During the walk: whether kernels of `context` can reach the allocation at `address`, as far as the trace shows.
+ */
+bool model_can_reach(struct model *model, const struct object_row *context, const struct object_row *allocation,
+                     int64_t address);
+/* During the walk: the nodes that a launch of the exec would run, as an stb_ds array. */
+const struct node_row *model_exec_nodes(struct model *model, int64_t exec_id);
+
+/* After the walk. The arrays are stb_ds arrays. */
+const struct failure *model_failures(const struct model *model);
+const struct fault *model_faults(const struct model *model);
+bool model_has_fault(const struct model *model, int64_t process_id);
+/* Whether the user's own code went through a static runtime, whose calls the shim cannot wrap. */
+bool model_has_static_runtime(struct model *model, int64_t process_id);
+
+/* At any time. */
+struct call model_call(struct model *model, int64_t call_id);
+const struct object_row *model_object(struct model *model, int64_t object_id) __attribute__((returns_nonnull));
+const struct stack *model_stack(struct model *model, int64_t stack_id) __attribute__((returns_nonnull));
+/* The runtime call that `call` was made for, or NULL if none shows. */
+const char *model_runtime_name(struct model *model, const struct call *call);
+/* The name that the program's source has for the call. */
+const char *model_call_name(struct model *model, const struct call *call);
+bool model_made_by_library(struct model *model, const struct call *call);
+/* The context that `call` submits to: its stream's, or else the current one. */
+const struct object_row *model_running_context(struct model *model, const struct call *call);
+/* Whether two contexts are known to differ. A green context counts as its primary context. */
+bool model_contexts_differ(struct model *model, int64_t context_id, int64_t other_id);
+/* Whether the call that destroyed the object had returned before `call` began. */
+bool model_destroyed_before(struct model *model, const struct object_row *object, const struct call *call);
+/* -1 if the trace does not have it. */
+int64_t model_device_attribute(struct model *model, int64_t process_id, int64_t device, const char *name);
+
+bool is_sticky(int64_t code);
+
+static inline bool call_returned(const struct call *call)
+{
+    return call->row.result != NO_VALUE;
+}
+
+static inline bool call_failed(const struct call *call)
+{
+    return call_returned(call) && call->row.result && call->row.result != STATUS_NOT_READY;
+}
+
+/* It succeeded in the driver, and was not captured into a graph. */
+static inline bool call_took_effect(const struct call *call)
+{
+    return !call->row.result && call->api->layer == LAYER_DRIVER && !call->row.capture_id;
+}
+
+static inline int64_t call_end_ns(const struct call *call)
+{
+    return call_returned(call) ? add_saturated(call->row.start_ns, call->row.duration_ns) : INT64_MAX;
+}
+
+static inline int64_t copy_bytes(const struct copy_row *copy)
+{
+    return multiply_saturated(multiply_saturated(copy->width, copy->height), copy->depth);
+}

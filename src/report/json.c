@@ -1,0 +1,67 @@
+/* The JSON report. Scripts rely on its fields: add, and never rename or remove. */
+#include "report/report.h"
+#include "report/text_out.h"
+
+enum {
+    REPORT_FORMAT = 1
+};
+
+static json_t *number_or_null(int64_t number)
+{
+    return number ? json_integer(number) : json_null();
+}
+
+static json_t *texts_json(const char *const *texts)
+{
+    json_t *array = json_array();
+    arr_each(text, texts)
+        json_array_append_new(array, json_text(*text));
+    return array;
+}
+
+static json_t *frame_json(const struct site_frame *frame)
+{
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s}", "file", json_text(frame->file), "line",
+                     number_or_null(frame->line), "function", json_text(frame->function), "module",
+                     json_text(frame->module), "offset", number_or_null(frame->offset), "origin",
+                     word_name(&origin_words, frame->origin));
+}
+
+static json_t *site_json(const struct site *site)
+{
+    json_t *stack = json_array();
+    arr_each(frame, site->stack)
+        json_array_append_new(stack, frame_json(frame));
+    json_t *object = json_pack("{s:s, s:o}", "role", site->role, "label", json_text(site->label));
+    json_object_update_new(object, frame_json(&site->at));
+    json_object_update_new(object, json_pack("{s:o, s:o, s:o, s:o, s:o}", "source", json_text(site->at.source),
+                                             "call", json_text(site->call), "kernel", json_text(site->kernel),
+                                             "range", json_text(site->range), "stack", stack));
+    return object;
+}
+
+static json_t *finding_json(const struct finding *finding)
+{
+    json_t *sites = json_array();
+    arr_each(site, finding->sites)
+        json_array_append_new(sites, site_json(site));
+    return json_pack("{s:s, s:s, s:I, s:s, s:n, s:o, s:o, s:o, s:o, s:o, s:o}", "rule", finding->rule->id,
+                     "severity", word_name(&severity_words, finding->severity), "count", (json_int_t)finding->count,
+                     "fingerprint", finding->fingerprint, "saving_ns", "bytes", number_or_null(finding->bytes),
+                     "host_ns", number_or_null(finding->host_ns), "message", json_text(finding->message), "fix",
+                     json_text(finding->fix), "details", texts_json(finding->details), "sites", sites);
+}
+
+void report_json(FILE *out, const struct audit *audit)
+{
+    json_t *findings = json_array();
+    arr_each(finding, audit->findings)
+        json_array_append_new(findings, finding_json(*finding));
+    json_t *summary =
+        json_pack("{s:I, s:I, s:b, s:I, s:I, s:I, s:o}", "operations", (json_int_t)audit->operations, "processes",
+                  (json_int_t)audit->processes, "complete", !audit->incomplete, "errors",
+                  (json_int_t)audit_count(audit, SEVERITY_ERROR), "warnings",
+                  (json_int_t)audit_count(audit, SEVERITY_WARNING), "notes",
+                  (json_int_t)audit_count(audit, SEVERITY_NOTE), "blind_spots", texts_json(audit->blind_spots));
+    put_json(out, json_pack("{s:i, s:o, s:o}", "format", REPORT_FORMAT, "summary", summary, "findings", findings));
+}

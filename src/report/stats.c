@@ -1,0 +1,188 @@
+#include "report/stats.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "report/text_out.h"
+
+enum figure {
+    COUNT,
+    HOST_NS,
+    GPU_NS,
+    BYTES,
+    FIGURE_COUNT
+};
+enum {
+    STATS_FORMAT = 1,
+    LONGEST_NAME = 110
+};
+
+static const struct {
+    const char *key, *heading;
+} figures[FIGURE_COUNT] = {
+    {"count", "count"}, {"host_ns", "host time"}, {"gpu_ns", "GPU time"}, {"bytes", "bytes"}};
+
+/* Each query gives a name, then the figures in order. Rows of one name are added up. */
+static const struct section {
+    const char *key, *title;
+    enum figure last_figure, rank_by;
+    const char *sql;
+} sections[] = {
+    {"kernels", "kernel", GPU_NS, GPU_NS,
+     "SELECT kernel, count(*), sum(host_ns), sum(gpu_ns) FROM launches WHERE result = 0 AND capture_id IS NULL "
+     "GROUP BY 1 "
+     "UNION ALL "
+     "SELECT kernel, count(*), NULL, sum(duration_ns) FROM gpu_activities WHERE kind = 'kernel' AND graph_node "
+     "GROUP BY 1"},
+    {"calls", "call", HOST_NS, HOST_NS,
+     "SELECT coalesce(runtime_api || ' > ', '') || api, count(*), sum(duration_ns) FROM calls GROUP BY 1 "
+     "UNION ALL SELECT api, sum(count), NULL FROM call_counts GROUP BY 1"},
+    {"copies", "copy class", BYTES, HOST_NS,
+     "SELECT source_class || ' to ' || CASE WHEN source_device <> target_device THEN 'peer ' ELSE '' END || "
+     "target_class, "
+     "       count(*), sum(host_ns), sum(gpu_ns), sum(bytes) "
+     "FROM copies WHERE result = 0 AND capture_id IS NULL GROUP BY 1"},
+    {"ranges", "NVTX range", GPU_NS, HOST_NS,
+     "WITH RECURSIVE spent(range_id, ns) AS ("
+     "    SELECT c.range_id, sum(g.duration_ns) FROM gpu_activities g JOIN raw_calls c ON c.id = g.call_id GROUP "
+     "BY 1"
+     "    UNION ALL"
+     "    SELECT r.parent_id, s.ns FROM spent s JOIN ranges r ON r.id = s.range_id WHERE r.parent_id < r.id) "
+     "SELECT coalesce(domain || ': ', '') || name, count(*), sum(end_ns - start_ns), sum(ns) "
+     "FROM ranges LEFT JOIN (SELECT range_id, sum(ns) AS ns FROM spent GROUP BY 1) ON range_id = id "
+     "WHERE kind <> 'mark' GROUP BY 1"},
+};
+
+struct line {
+    const char *name;
+    int64_t figures[FIGURE_COUNT]; /* NO_VALUE where nothing was measured. */
+};
+
+struct table_of_lines {
+    struct arena *arena;
+    const struct section *section;
+    struct line *lines;
+    struct number_entry *line_of_name;
+};
+
+struct stats {
+    struct arena arena;
+    struct table_of_lines tables[COUNT_OF(sections)];
+};
+
+struct stats *stats_create(void)
+{
+    struct stats *stats = xcalloc(1, sizeof *stats);
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        stats->tables[i] = (struct table_of_lines){.arena = &stats->arena, .section = &sections[i]};
+    return stats;
+}
+
+void stats_free(struct stats *stats)
+{
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        arrfree(stats->tables[i].lines);
+        hmfree(stats->tables[i].line_of_name);
+    }
+    arena_free(&stats->arena);
+    free(stats);
+}
+
+static void add_line(const struct cell *cells, void *data)
+{
+    struct table_of_lines *table = data;
+    const char *name = cells[0].text ? cells[0].text : "(unnamed)";
+    uint64_t key = hash_text(0, name);
+    if (!hmget(table->line_of_name, key)) {
+        arrput(table->lines,
+               ((struct line){arena_text(table->arena, name), {NO_VALUE, NO_VALUE, NO_VALUE, NO_VALUE}}));
+        hmput(table->line_of_name, key, arrlen(table->lines));
+    }
+    int64_t *sums = table->lines[hmget(table->line_of_name, key) - 1].figures;
+    for (enum figure i = 0; i <= table->section->last_figure; i++)
+        if (cells[i + 1].text)
+            sums[i] = add_saturated(sums[i] == NO_VALUE ? 0 : sums[i], cells[i + 1].number);
+}
+
+void stats_add_trace(struct stats *stats, struct store *store)
+{
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        store_query(store, sections[i].sql, add_line, &stats->tables[i]);
+}
+
+static int costliest_first(const void *left, const void *right, void *data)
+{
+    const struct line *a = left, *b = right;
+    const enum figure order[] = {((const struct section *)data)->rank_by, HOST_NS, COUNT};
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        if (a->figures[order[i]] != b->figures[order[i]])
+            return a->figures[order[i]] > b->figures[order[i]] ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+static const struct line *ranked(struct table_of_lines *table)
+{
+    if (table->lines)
+        qsort_r(table->lines, arrlenu(table->lines), sizeof *table->lines, costliest_first, (void *)table->section);
+    return table->lines;
+}
+
+static struct quantity format_figure(enum figure figure, int64_t value)
+{
+    struct quantity plain = {"-"};
+    if (value != NO_VALUE && figure != COUNT)
+        return figure == BYTES ? format_bytes(value) : format_duration(value);
+    if (value != NO_VALUE)
+        snprintf(plain.text, sizeof plain.text, "%lld", (long long)value);
+    return plain;
+}
+
+static void write_table(FILE *out, struct table_of_lines *table, size_t top)
+{
+    const struct line *lines = ranked(table);
+    size_t count = arrlenu(lines), shown = top && top < count ? top : count;
+    for (enum figure i = 0; i <= table->section->last_figure; i++)
+        fprintf(out, "%11s ", figures[i].heading);
+    fprintf(out, " %s\n", table->section->title);
+    for (const struct line *line = lines; line < lines + shown; line++) {
+        for (enum figure i = 0; i <= table->section->last_figure; i++)
+            fprintf(out, "%11s ", format_figure(i, line->figures[i]).text);
+        put_safe(out, arena_format(table->arena, " %.*s%s", LONGEST_NAME, line->name,
+                                   strlen(line->name) > LONGEST_NAME ? "..." : ""));
+        fputc('\n', out);
+    }
+    if (shown < count)
+        fprintf(out, "%11s  and %zu more; --top 0 shows all\n", "...", count - shown);
+}
+
+void stats_write_text(FILE *out, struct stats *stats, size_t top)
+{
+    const char *gap = "";
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        if (!stats->tables[i].lines)
+            continue;
+        fputs(gap, out);
+        write_table(out, &stats->tables[i], top);
+        gap = "\n";
+    }
+}
+
+void stats_write_json(FILE *out, struct stats *stats)
+{
+    json_t *root = json_pack("{s:i}", "format", STATS_FORMAT);
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        json_t *rows = json_array();
+        const struct line *lines = ranked(&stats->tables[i]);
+        arr_each(line, lines) {
+            json_t *row = json_pack("{s:o}", "name", json_text(line->name));
+            for (enum figure figure = 0; figure <= sections[i].last_figure; figure++) {
+                int64_t value = line->figures[figure];
+                json_object_set_new(row, figures[figure].key,
+                                    value == NO_VALUE ? json_null() : json_integer(value));
+            }
+            json_array_append_new(rows, row);
+        }
+        json_object_set_new(root, sections[i].key, rows);
+    }
+    put_json(out, root);
+}

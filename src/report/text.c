@@ -1,0 +1,188 @@
+/* The text report, laid out like a compiler's diagnostics. */
+#include <limits.h>
+#include <unistd.h>
+
+#include "report/report.h"
+#include "report/text_out.h"
+
+enum {
+    MOST_NOTES_PER_RULE = 3,
+    MOST_CALLERS = 3,
+    LONGEST_FUNCTION = 100,
+    TAB_COLUMNS = 4
+};
+
+#define BOLD "1"
+#define BLUE "1;34"
+static const char *const severity_styles[] = {
+    [SEVERITY_NOTE] = "1;36", [SEVERITY_WARNING] = "1;33", [SEVERITY_ERROR] = "1;31"};
+
+struct page {
+    FILE *out;
+    bool colour;
+    int gutter; /* The width of the finding's line numbers. */
+    char folder[PATH_MAX];
+    struct arena arena;
+};
+
+static PRINTF_LIKE(3, 4) void put(struct page *page, const char *style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_vformat(&page->arena, format, arguments);
+    va_end(arguments);
+    if (page->colour && style)
+        fprintf(page->out, "\033[%sm", style);
+    put_safe(page->out, text);
+    if (page->colour && style)
+        fputs("\033[0m", page->out);
+}
+
+static void end_line(struct page *page)
+{
+    fputc('\n', page->out);
+}
+
+static void put_place(struct page *page, const struct site_frame *frame)
+{
+    size_t folder = strlen(page->folder);
+    if (frame->file) {
+        bool nearby = folder > 1 && starts_with(frame->file, page->folder) && frame->file[folder] == '/';
+        put(page, NULL, "%s:%" PRId64, frame->file + (nearby ? folder + 1 : 0), frame->line);
+    } else if (frame->module || frame->offset) {
+        put(page, NULL, "%s+%#" PRIx64, frame->module ? path_base(frame->module) : "<generated code>",
+            frame->offset);
+    } else {
+        put(page, NULL, "<no stack>");
+    }
+    if (frame->function)
+        put(page, NULL, " in %.*s%s", LONGEST_FUNCTION, frame->function,
+            strlen(frame->function) > LONGEST_FUNCTION ? "..." : "");
+}
+
+static void put_margin(struct page *page, const char *mark)
+{
+    put(page, BLUE, "%*s %s", page->gutter, "", mark);
+}
+
+static int columns_of(const char *text, size_t length)
+{
+    int columns = 0;
+    for (size_t i = 0; i < length; i++)
+        columns += text[i] == '\t' ? TAB_COLUMNS : (text[i] & 0xc0) != 0x80;
+    return columns;
+}
+
+/* The way into a helper often says more than the helper's own line. */
+static void put_callers(struct page *page, const struct site *site)
+{
+    int shown = 0;
+    bool past_site = false;
+    arr_each(frame, site->stack) {
+        bool is_program = frame->origin == site->at.origin && (frame->function || !site->at.function);
+        if (past_site && is_program && shown++ < MOST_CALLERS) {
+            put_margin(page, "| ");
+            put(page, NULL, "  called from ");
+            put_place(page, frame);
+            end_line(page);
+        }
+        past_site |=
+            frame->origin == site->at.origin && frame->offset == site->at.offset && frame->line == site->at.line;
+    }
+}
+
+static void put_site(struct page *page, const struct site *site, const char *style, bool is_first)
+{
+    put(page, BLUE, "%*s%s ", page->gutter, "", is_first ? "-->" : ":::");
+    put_place(page, &site->at);
+    if (site->range)
+        put(page, NULL, ", during \"%s\"", site->range);
+    end_line(page);
+    int indent = 0;
+    if (site->at.source) {
+        put(page, BLUE, "%*" PRId64 " | ", page->gutter, site->at.line);
+        put(page, NULL, "%s", site->at.source);
+        end_line(page);
+        indent = columns_of(site->at.source, strspn(site->at.source, " \t"));
+    }
+    put_margin(page, "| ");
+    put(page, is_first ? style : BLUE, "%*s%s%s", indent, "",
+        !site->at.source ? ""
+        : is_first       ? "^ "
+                         : "- ",
+        site->label);
+    end_line(page);
+    if (is_first)
+        put_callers(page, site);
+}
+
+static void put_remark(struct page *page, const char *heading, const char *text)
+{
+    put_margin(page, "= ");
+    put(page, BOLD, "%s", heading);
+    put(page, NULL, "%s", text);
+    end_line(page);
+}
+
+static void put_finding(struct page *page, const struct finding *finding)
+{
+    const char *style = severity_styles[finding->severity];
+    page->gutter = 1;
+    arr_each(site, finding->sites) {
+        int digits = snprintf(NULL, 0, "%" PRId64, site->at.line);
+        page->gutter = digits > page->gutter ? digits : page->gutter;
+    }
+    put(page, style, "%s[%s]", word_name(&severity_words, finding->severity), finding->rule->id);
+    put(page, BOLD, ": %s", finding->message);
+    if (finding->count > 1 && !finding->rule->on_finish)
+        put(page, NULL, " (%" PRId64 " times)", finding->count);
+    end_line(page);
+    arr_each(site, finding->sites)
+        put_site(page, site, style, site == finding->sites);
+    arr_each(detail, finding->details)
+        put_remark(page, "", *detail);
+    put_remark(page, "fix: ", finding->fix);
+    end_line(page);
+}
+
+static void put_summary(struct page *page, const struct audit *audit, int64_t hidden_notes)
+{
+    arr_each(blind_spot, audit->blind_spots) {
+        put(page, BOLD, "blind spot: ");
+        put(page, NULL, "%s", *blind_spot);
+        end_line(page);
+    }
+    put(page, BOLD, "cuaudit: %s, %s, %s", format_count(audit_count(audit, SEVERITY_ERROR), "error", "errors").text,
+        format_count(audit_count(audit, SEVERITY_WARNING), "warning", "warnings").text,
+        format_count(audit_count(audit, SEVERITY_NOTE), "note", "notes").text);
+    put(page, NULL, " in %s", format_count(audit->operations, "operation", "operations").text);
+    if (audit->processes > 1)
+        put(page, NULL, " of %" PRId64 " processes", audit->processes);
+    if (hidden_notes)
+        put(page, NULL, " (--format json lists the %s not shown)",
+            format_count(hidden_notes, "note", "notes").text);
+    if (audit->incomplete)
+        put(page, severity_styles[SEVERITY_ERROR], "; the trace is incomplete");
+    end_line(page);
+}
+
+void report_text(FILE *out, const struct audit *audit)
+{
+    struct page page = {.out = out, .colour = wants_colour(out)};
+    if (!getcwd(page.folder, sizeof page.folder))
+        page.folder[0] = '\0';
+    struct number_entry *notes_of_rule = NULL;
+    int64_t hidden_notes = 0;
+    arr_each(item, audit->findings) {
+        const struct finding *finding = *item;
+        int64_t notes = finding->severity == SEVERITY_NOTE ? hmget(notes_of_rule, (uintptr_t)finding->rule) + 1 : 0;
+        hmput(notes_of_rule, (uintptr_t)finding->rule, notes);
+        if (notes > MOST_NOTES_PER_RULE)
+            hidden_notes++;
+        else
+            put_finding(&page, finding);
+    }
+    put_summary(&page, audit, hidden_notes);
+    hmfree(notes_of_rule);
+    arena_free(&page.arena);
+}

@@ -1,0 +1,106 @@
+#include "rules/rule.h"
+
+const struct words severity_words = {(const char *const[]){"note", "warning", "error"}, 3};
+
+#define RULE_ADDRESS(name) &rule_##name,
+const struct rule *const rules[] = {RULES(RULE_ADDRESS) NULL};
+
+enum {
+    RULE_COUNT = COUNT_OF(rules) - 1
+};
+
+struct pass {
+    struct audit *audit;
+    void *states[RULE_COUNT];
+};
+
+const struct rule *rule_find(const char *id)
+{
+    const struct rule *const *rule = rules;
+    while (*rule && strcmp((*rule)->id, id) != 0)
+        rule++;
+    return *rule;
+}
+
+static void visit_call(const struct call *call, void *data)
+{
+    struct pass *pass = data;
+    pass->audit->operations++;
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        if (rules[i]->on_call)
+            rules[i]->on_call(pass->audit, call, pass->states[i]);
+}
+
+static void explain_failure(struct audit *audit, const struct failure *failure)
+{
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        if (rules[i]->on_failure && rules[i]->on_failure(audit, failure))
+            return;
+}
+
+void audit_trace(struct audit *audit, struct store *store, const struct model_options *options)
+{
+    struct pass pass = {audit};
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        pass.states[i] = arena_alloc(&audit->arena, rules[i]->state_bytes);
+    audit->model = model_create(store, options);
+    model_walk(audit->model, visit_call, &pass);
+
+    const struct failure *failures = model_failures(audit->model);
+    arr_each(failure, failures)
+        explain_failure(audit, failure);
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        if (rules[i]->on_end)
+            rules[i]->on_end(audit, pass.states[i]);
+    find_blind_spots(audit);
+    model_free(audit->model);
+    audit->model = NULL;
+}
+
+void audit_mark_incomplete(struct audit *audit, const char *reason)
+{
+    if (!audit->incomplete)
+        audit->incomplete = arena_text(&audit->arena, reason);
+}
+
+static int worst_first(const void *left, const void *right)
+{
+    const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
+    if (a->severity != b->severity)
+        return a->severity > b->severity ? -1 : 1;
+    if (a->host_ns != b->host_ns)
+        return a->host_ns > b->host_ns ? -1 : 1;
+    return (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+void audit_finish(struct audit *audit)
+{
+    arr_each(finding, audit->findings)
+        if ((*finding)->rule->on_finish)
+            (*finding)->rule->on_finish(audit, *finding);
+    findings_fingerprint(audit);
+    if (audit->findings)
+        qsort(audit->findings, arrlenu(audit->findings), sizeof *audit->findings, worst_first);
+}
+
+int64_t audit_count(const struct audit *audit, enum severity severity)
+{
+    int64_t count = 0;
+    arr_each(finding, audit->findings)
+        count += (*finding)->severity == severity;
+    return count;
+}
+
+void audit_free(struct audit *audit)
+{
+    arr_each(finding, audit->findings) {
+        arr_each(site, (*finding)->sites)
+            arrfree(site->stack);
+        arrfree((*finding)->sites);
+        arrfree((*finding)->details);
+    }
+    arrfree(audit->findings);
+    arrfree(audit->blind_spots);
+    hmfree(audit->finding_of_key);
+    arena_free(&audit->arena);
+}

@@ -1,0 +1,56 @@
+/* audit.h - runs the rules over traces, and holds what they found. It outlives the traces' stores. */
+#pragma once
+
+#include "model/model.h"
+
+enum severity {
+    SEVERITY_NOTE,
+    SEVERITY_WARNING,
+    SEVERITY_ERROR
+};
+extern const struct words severity_words;
+
+struct site_frame {
+    const char *function, *file, *source, *module; /* Each may be NULL. */
+    int64_t line, offset;
+    enum origin origin;
+};
+
+struct site {
+    const char *role;                  /* One word, for scripts. */
+    const char *label;                 /* What happened here, for people. */
+    const char *call, *kernel, *range; /* Each may be NULL. */
+    struct site_frame at;
+    struct site_frame *stack; /* An stb_ds array, innermost first. */
+};
+
+struct finding {
+    const struct rule *rule;
+    enum severity severity;
+    int64_t count;
+    const char *message, *fix;
+    const char **details;   /* An stb_ds array. */
+    struct site *sites;     /* An stb_ds array; the first is the one to blame. */
+    int64_t bytes, host_ns; /* 0 unless the rule measures them. */
+    const char *variant;    /* Tells the rule's findings at one site apart, in words that survive a rebuild. */
+    char fingerprint[17];
+    size_t serial;
+};
+
+struct audit {
+    struct finding **findings; /* An stb_ds array; after audit_finish(), the worst first. */
+    const char **blind_spots;  /* An stb_ds array. */
+    const char *incomplete;    /* Why calls are missing, or NULL. */
+    int64_t operations, processes;
+
+    struct arena arena;
+    struct number_entry *finding_of_key;
+    struct model *model; /* Of the trace that is being judged. */
+};
+
+/* Start from a zeroed audit. */
+void audit_trace(struct audit *audit, struct store *store, const struct model_options *options);
+void audit_mark_incomplete(struct audit *audit, const char *reason);
+void audit_finish(struct audit *audit);
+int64_t audit_count(const struct audit *audit, enum severity severity);
+void audit_free(struct audit *audit);

@@ -1,0 +1,86 @@
+/* What the trace could not see, so that a clean report does not claim too much. */
+#include "rules/rule.h"
+
+static void add(struct audit *audit, const char *text)
+{
+    arr_each(known, audit->blind_spots)
+        if (!strcmp(*known, text))
+            return;
+    arrput(audit->blind_spots, text);
+}
+
+static void add_loss(struct audit *audit, const char *reason)
+{
+    audit_mark_incomplete(audit, reason);
+    add(audit, say(audit, "calls are missing: %s", reason));
+}
+
+static void check_process(struct audit *audit, const struct process_row *process)
+{
+    audit->processes++;
+    if (process->ending == ENDING_RUNNING)
+        add_loss(audit, "a process had not ended when the trace was read");
+    else if (process->ending == ENDING_LOST)
+        add_loss(audit, "a collector stopped before it had stored a whole process");
+    else if (process->ending == ENDING_ABRUPT)
+        add(audit,
+            "a process ended by a signal, _exit or exec: its calls are all here, but not its last GPU times, "
+            "and it was not checked for leaks");
+
+    if (model_has_static_runtime(audit->model, process->id) &&
+        !store_number(
+            model_store(audit->model),
+            say(audit, "SELECT 1 FROM raw_runtime_records WHERE process_id = %" PRId64 " LIMIT 1", process->id)))
+        add(audit,
+            process->all_calls
+                ? "the CUDA runtime is linked statically and CUPTI gave no records of it, so its error checks "
+                  "and the errors that never reach the driver are not seen"
+                : "the CUDA runtime is linked statically, so its error checks and the errors that never reach "
+                  "the driver are not seen; --all-calls shows them");
+}
+
+static void check_gap(struct audit *audit, const struct gap_row *gap)
+{
+    if (gap->kind == GAP_CALLS_LOST)
+        add_loss(audit, gap->reason);
+    else if (gap->kind == GAP_UNDECODED)
+        add(audit, say(audit, "%s", gap->reason));
+    else
+        add(audit, say(audit, "GPU times are missing: %s", gap->reason));
+}
+
+static void add_unknown_entry_point(const struct cell *cells, void *audit)
+{
+    add(audit, say((struct audit *)audit, "%s is newer than this build of cuaudit, and ran without being decoded",
+                   or_empty(cells[0].text)));
+}
+
+static void check_sites(struct audit *audit)
+{
+    arr_each(finding, audit->findings) {
+        arr_each(site, (*finding)->sites) {
+            if (site->at.origin == ORIGIN_OWN && site->at.module && !site->at.line)
+                add(audit, say(audit, "%s has no line information: build it with -g, or pass --debug-dir",
+                               path_base(site->at.module)));
+        }
+    }
+}
+
+void find_blind_spots(struct audit *audit)
+{
+    struct store *store = model_store(audit->model);
+    struct process_row process;
+    struct gap_row gap;
+    for (struct cursor *cursor = store_scan(store, TABLE_process, ""); cursor_next(cursor, &process);)
+        check_process(audit, &process);
+    for (struct cursor *cursor = store_scan(store, TABLE_gap, ""); cursor_next(cursor, &gap);)
+        check_gap(audit, &gap);
+    store_query(store, "SELECT DISTINCT api FROM call_counts WHERE action = 'unknown' ORDER BY api",
+                add_unknown_entry_point, audit);
+    if (store_number(store, say(audit,
+                                "SELECT 1 FROM raw_calls WHERE result = 0 AND work_id IN "
+                                "(SELECT work_id FROM raw_launches WHERE flags & %d) LIMIT 1",
+                                LAUNCH_ARGUMENTS_UNREAD)))
+        add(audit, "the arguments of some launches could not be read; that needs a driver for CUDA 12.4 or later");
+    check_sites(audit);
+}

@@ -1,0 +1,103 @@
+/* A kernel that is given memory which its device cannot reach. */
+#include "rules/rule.h"
+
+struct use {
+    const struct call *launch; /* Of the kernel, or of the graph that holds it. */
+    const struct call *blamed; /* The launch, or the call that made the graph's node. */
+    const struct object_row *context;
+    int64_t work_id;
+};
+
+static const char *fix_for(struct audit *audit, const struct use *use, const struct object_row *allocation)
+{
+    size_t count;
+    const struct peer_row *peers = store_list(model_store(audit->model), peer, allocation->process_id, &count);
+    int64_t device = use->context->device;
+    for (size_t i = 0; i < count; i++)
+        if (peers[i].device == device && peers[i].peer == allocation->device && !peers[i].can_access)
+            return say(audit, "These devices cannot be peers: copy the data to device %" PRId64 " first.", device);
+    if (allocation->variant == VARIANT_POOL || allocation->variant == VARIANT_MAPPED)
+        return say(audit,
+                   "Grant device %" PRId64 " access with %s; enabling peer access does not cover this memory.",
+                   device, allocation->variant == VARIANT_POOL ? "cudaMemPoolSetAccess" : "cuMemSetAccess");
+    return say(audit,
+               "Call cudaDeviceEnablePeerAccess(%" PRId64 ", 0) while device %" PRId64
+               " is current, or allocate the buffer on device %" PRId64 ".",
+               allocation->device, device, device);
+}
+
+static void report(struct audit *audit, const struct use *use, const struct pointer_row *pointer,
+                   const struct object_row *allocation)
+{
+    /* A word inside a structure may be stale padding, and a library may pass what its kernel does not follow. */
+    bool doubtful = pointer->embedded || model_made_by_library(audit->model, use->blamed);
+    const char *variant =
+        say(audit, "%s %" PRId64, or_empty(kernel_of_work(audit, use->work_id)), pointer->argument_offset);
+    struct finding *finding =
+        finding_at(audit, &rule_peer_access, doubtful ? SEVERITY_NOTE : SEVERITY_WARNING, use->blamed, variant, 1);
+    if (finding->message)
+        return;
+    finding->message = say(
+        audit, "%s runs on device %" PRId64 " and is given memory of device %" PRId64 ", which it cannot access",
+        name_of_kernel(audit, use->work_id), use->context->device, allocation->device);
+    finding->fix = fix_for(audit, use, allocation);
+    finding_add_site(audit, finding, "launch", use->blamed,
+                     say(audit, "argument %" PRId64 " %s device %" PRId64, pointer->parameter + 1,
+                         pointer->embedded ? "holds a pointer to" : "points to", allocation->device));
+    if (use->blamed != use->launch)
+        finding_add_site(audit, finding, "replay", use->launch, "its graph was launched here");
+    finding_add_creation(audit, finding, allocation);
+}
+
+static void check_pointers(struct audit *audit, const struct use *use)
+{
+    size_t count;
+    const struct pointer_row *pointers = store_list(model_store(audit->model), pointer, use->work_id, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct object_row *allocation = model_object(audit->model, pointers[i].allocation_id);
+        if (allocation->id && !model_can_reach(audit->model, use->context, allocation, pointers[i].address) &&
+            !model_destroyed_before(audit->model, allocation, use->launch))
+            report(audit, use, &pointers[i], allocation);
+    }
+}
+
+/* A captured node runs in the context of the stream that captured it. A node added by hand may name any. */
+static void check_graph(struct audit *audit, const struct call *launch)
+{
+    const struct node_row *nodes = model_exec_nodes(audit->model, launch->row.object_id);
+    arr_each(node, nodes) {
+        struct call origin = model_call(audit->model, node->type == NODE_KERNEL ? node->origin_call_id : 0);
+        if (origin.row.capture_id)
+            check_pointers(
+                audit, &(struct use){launch, &origin, model_running_context(audit->model, &origin), node->work_id});
+    }
+}
+
+static void on_call(struct audit *audit, const struct call *call, void *state)
+{
+    (void)state;
+    size_t devices;
+    store_list(model_store(audit->model), device, call->process->id, &devices);
+    if (devices < 2 || !call_took_effect(call))
+        return;
+    if (call->api->action == ACTION_LAUNCH)
+        check_pointers(audit,
+                       &(struct use){call, call, model_running_context(audit->model, call), call->row.work_id});
+    else if (call->api->action == ACTION_GRAPH_LAUNCH)
+        check_graph(audit, call);
+}
+
+const struct rule rule_peer_access = {
+    .id = "peer-access",
+    .what = "A kernel was given another device's memory, with no access in that direction.",
+    .why = "The kernel faults as soon as it follows the pointer. Peer access goes one way for each call that "
+           "enables it, "
+           "and does not cover pools or virtual mappings.",
+    .fix = "Enable access from the kernel's device to the memory's, or copy the data over first.",
+    .limits = "An argument shows what a kernel could touch, not what it did, so this is a warning; a fault that "
+              "follows is "
+              "a kernel-fault error. A pointer inside a structure, or in a library's launch, is a note. Pointers "
+              "in device "
+              "memory, and graph nodes that were added by hand, are not checked.",
+    .on_call = on_call,
+};

@@ -1,0 +1,64 @@
+/* rule.h - what a rule is, and what it writes findings with. */
+#pragma once
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "rules/audit.h"
+
+struct rule {
+    const char *id; /* Never changes, and is never reused. */
+    const char *what, *why, *fix, *limits;
+
+    /* All optional. `state` is `state_bytes` of zeros for each trace; on_end frees what it points to. */
+    size_t state_bytes;
+    void (*on_call)(struct audit *audit, const struct call *call, void *state);
+    /* Returns whether the rule explains the failure. Rules are asked in the order of `rules` until one does. */
+    bool (*on_failure)(struct audit *audit, const struct failure *failure);
+    void (*on_end)(struct audit *audit, void *state);
+    /* Runs after the last trace, for a message that needs the totals. */
+    void (*on_finish)(struct audit *audit, struct finding *finding);
+};
+
+#define RULES(X) \
+    X(kernel_fault) \
+    X(invalid_handle) X(foreign_stream) X(foreign_event) X(launch_config) X(api_error) X(unchecked_error) \
+        X(peer_access) X(leak) X(pageable_copy)
+#define DECLARE_RULE(name) extern const struct rule rule_##name;
+RULES(DECLARE_RULE)
+
+extern const struct rule *const rules[]; /* Ends with NULL. */
+const struct rule *rule_find(const char *id);
+
+/* finding.c */
+
+/* Counts `count` occurrences at the site of `call`. The finding is new, and to be filled in, if it has no message.
+ */
+struct finding *finding_at(struct audit *audit, const struct rule *rule, enum severity severity,
+                           const struct call *call, const char *variant, int64_t count);
+/* Does nothing for a call that the trace does not have. */
+void finding_add_site(struct audit *audit, struct finding *finding, const char *role, const struct call *call,
+                      const char *label);
+void finding_add_creation(struct audit *audit, struct finding *finding, const struct object_row *object);
+/* Adds the result, and the driver's own sentences about it. */
+void finding_add_result(struct audit *audit, struct finding *finding, const struct failure *failure);
+void findings_fingerprint(struct audit *audit);
+
+#define say(audit, ...) arena_format(&(audit)->arena, __VA_ARGS__)
+
+/* phrases.c */
+const char *name_of_context(struct audit *audit, int64_t context_id);
+/* "stream \"upload\"", "the event", "the allocation". */
+const char *name_of_object(struct audit *audit, const struct object_row *object);
+const char *noun_of_object(const struct object_row *object);
+/* NULL if the work launches no kernel with a known name. */
+const char *kernel_of_work(struct audit *audit, int64_t work_id);
+/* "kernel `fill`", or "a kernel". Long template arguments are left out. */
+const char *name_of_kernel(struct audit *audit, int64_t work_id);
+const char *name_of_error(struct audit *audit, const char *error, int64_t code);
+
+/* A library may have expected its own failure. It counts only if the process then did nothing more, and failed. */
+enum severity severity_in_library(const struct failure *failure);
+
+/* blind_spots.c */
+void find_blind_spots(struct audit *audit);

@@ -1,0 +1,36 @@
+/* arch.h - what the shim needs from a processor: entry stubs that keep their caller's registers intact. */
+#pragma once
+
+#define THUNK_COUNT 2048
+#define THUNK_BYTES 16
+
+/* A stub's id: an entry point and its symbol version, or THUNK_FLAG and a thunk's number. */
+#define VERSION_SHIFT 16
+#define THUNK_FLAG 0x40000000
+
+#ifndef __ASSEMBLER__
+#include <stdint.h>
+
+#define OLDEST_GLIBC_VERSION "GLIBC_2.2.5"
+
+enum {
+    ARGUMENT_REGISTERS = 6
+};
+
+/* What a stub does next: jump to `jump` with the caller's registers and stack, or else return `value`. */
+struct outcome {
+    uint64_t value;
+    void *jump;
+};
+
+extern const char thunks[THUNK_COUNT][THUNK_BYTES];
+
+/* Calls `target` with the given integer registers and `words` stack words. */
+uint64_t arch_call(void *target, const uint64_t registers[ARGUMENT_REGISTERS], const uint64_t *stack,
+                   uint64_t words);
+
+/* The stubs call these. */
+struct outcome forward_stub(uint32_t id, const uint64_t registers[ARGUMENT_REGISTERS], const uint64_t *stack,
+                            const void *caller);
+struct outcome lookup_symbol(void *handle, const char *name, const void *caller);
+#endif

@@ -1,0 +1,136 @@
+/* The x86-64 System V side of arch.h. */
+#include "shim/arch.h"
+
+    .macro function name
+    .type \name, @function
+    .p2align 4
+\name:
+    .endm
+
+    .macro open_frame bytes
+    .cfi_startproc
+    endbr64
+    push %rbp
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbp, -16
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    sub $\bytes, %rsp
+    .endm
+
+    .macro load_registers base
+    mov 0(\base), %rdi
+    mov 8(\base), %rsi
+    mov 16(\base), %rdx
+    mov 24(\base), %rcx
+    mov 32(\base), %r8
+    mov 40(\base), %r9
+    .endm
+
+    /* Ends a stub with an outcome whose value is in %rax and whose jump is in %r11. */
+    .macro close_with_outcome name
+    leave
+    .cfi_def_cfa %rsp, 8
+    test %r11, %r11
+    jz 1f
+    jmp *%r11
+1:  ret
+    .cfi_endproc
+    .size \name, . - \name
+    .endm
+
+    .text
+
+/* The real dlsym finds RTLD_NEXT and RTLD_DEFAULT from its return address, so it must be reached by a jump. */
+    .globl dlsym
+    function dlsym
+    open_frame 16
+    mov %rdi, 0(%rsp)
+    mov %rsi, 8(%rsp)
+    mov 8(%rbp), %rdx
+    call lookup_symbol
+    mov %rdx, %r11
+    mov 0(%rsp), %rdi
+    mov 8(%rsp), %rsi
+    close_with_outcome dlsym
+
+/* Every stub comes here with its id in %r11d. */
+    function forward
+    open_frame 176
+    mov %rdi, 0(%rsp)
+    mov %rsi, 8(%rsp)
+    mov %rdx, 16(%rsp)
+    mov %rcx, 24(%rsp)
+    mov %r8, 32(%rsp)
+    mov %r9, 40(%rsp)
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    movups %xmm\n, 48 + 16 * \n(%rsp)
+    .endr
+    mov %r11d, %edi
+    mov %rsp, %rsi
+    lea 16(%rbp), %rdx
+    mov 8(%rbp), %rcx
+    call forward_stub
+    mov %rdx, %r11
+    load_registers %rsp
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    movups 48 + 16 * \n(%rsp), %xmm\n
+    .endr
+    close_with_outcome forward
+
+    .globl arch_call
+    .hidden arch_call
+    function arch_call
+    open_frame 0
+    mov %rdi, %r11
+    mov %rsi, %r10
+    test $1, %cl
+    jz 2f
+    push $0 /* Keeps the stack aligned to 16 bytes. */
+1:  push -8(%rdx, %rcx, 8)
+    dec %rcx
+2:  test %rcx, %rcx
+    jnz 1b
+    load_registers %r10
+    call *%r11
+    leave
+    .cfi_def_cfa %rsp, 8
+    ret
+    .cfi_endproc
+    .size arch_call, . - arch_call
+
+    .macro stub_body id
+    endbr64
+    mov $(\id), %r11d
+    jmp forward
+    .endm
+
+    .macro stub name, id
+    .globl \name
+    function \name
+    stub_body \id
+    .size \name, . - \name
+    .endm
+
+/* A stub for each release of libcudart, so that a call reaches the release that its caller was linked with. */
+    .macro versioned_stub name, api, version, number
+    stub \name\()_\number, (\api|(\number<<VERSION_SHIFT))
+    .symver \name\()_\number, \name@\version, remove
+    .endm
+
+    .cfi_startproc
+#include "stubs.inc"
+
+    .globl thunks
+    .hidden thunks
+    function thunks
+    .set number, 0
+    .rept THUNK_COUNT
+    .balign THUNK_BYTES
+    stub_body (THUNK_FLAG|number)
+    .set number, number + 1
+    .endr
+    .size thunks, . - thunks
+    .cfi_endproc
+
+    .section .note.GNU-stack, "", @progbits

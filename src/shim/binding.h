@@ -1,0 +1,11 @@
+/* binding.h - where a call to one of the shim's exports would have gone without the shim. */
+#pragma once
+
+#include <stdbool.h>
+
+/* `version` indexes runtime_versions. Returns NULL if nothing else defines the entry point. Leaves errno alone. */
+void *binding_target(unsigned api, unsigned version, const void *caller);
+
+/* Bracket a dlclose, during which an address may change its meaning. */
+void binding_suspend(void);
+void binding_resume(bool unloaded);

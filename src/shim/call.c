@@ -1,0 +1,120 @@
+#include "shim/call.h"
+
+#include <errno.h>
+
+#include "shim/decode.h"
+#include "shim/driver.h"
+#include "shim/failure.h"
+#include "shim/session.h"
+#include "shim/stack.h"
+#include "shim/timing.h"
+
+enum {
+    TICKET_THREAD_SHIFT = 40
+};
+
+static enum action action_of(const struct call *call)
+{
+    return apis[call->enter.api].action;
+}
+
+/* A poll that finds the work finished orders it before the host, so only the fruitless ones go unlogged. */
+static bool is_poll(enum action action)
+{
+    return action == ACTION_STREAM_QUERY || action == ACTION_EVENT_QUERY || action == ACTION_EVENT_ELAPSED;
+}
+
+bool call_begin(struct call *call, unsigned api)
+{
+    if (!thread_ready())
+        return false;
+    this_thread.busy = true;
+    *call = (struct call){.enter = {.api = api, .runtime_api = this_thread.runtime_api}, .saved_errno = errno};
+    return true;
+}
+
+void call_uses_stream(struct call *call, const void *stream)
+{
+    uint64_t default_stream = apis[call->enter.api].flags & API_PER_THREAD ? STREAM_PER_THREAD : STREAM_LEGACY;
+    call->enter.stream = stream ? (uintptr_t)stream : default_stream;
+}
+
+static void publish(struct call *call, bool with_stack)
+{
+    call->enter.context = driver_current_context();
+    call->enter.stack = with_stack ? stack_capture() : 0;
+    if (!call->start_ns)
+        call->start_ns = now_ns();
+    if (!this_thread.runtime_start_ns)
+        this_thread.runtime_start_ns = call->start_ns;
+    emit_at(RECORD_ENTER, &call->enter, sizeof call->enter, call->start_ns);
+    call->logged = true;
+}
+
+void call_enter(struct call *call)
+{
+    enum action action = action_of(call);
+    if (action == ACTION_QUERY || is_poll(action)) {
+        if (options.all_calls || action != ACTION_QUERY)
+            call->start_ns = now_ns();
+    } else {
+        if (action_is_timed(action) && !call->enter.stream)
+            call_uses_stream(call, NULL);
+        uint64_t ticket = (uint64_t)this_thread.lane.thread << TICKET_THREAD_SHIFT | (this_thread.tickets + 1);
+        if (action_is_timed(action) && timing_mark_call(ticket)) {
+            call->enter.ticket = ticket;
+            this_thread.tickets++;
+        }
+        publish(call, true);
+    }
+    errno = call->saved_errno;
+}
+
+void call_return(struct call *call, int result)
+{
+    call->result = result;
+    call->saved_errno = errno;
+    enum action action = action_of(call);
+    bool failed = result && result != STATUS_NOT_READY;
+    bool matters = call->logged || failed || (is_poll(action) && !result);
+    if (!matters && !options.all_calls) {
+        spool_count(&this_thread.lane, call->enter.api);
+        return;
+    }
+    call->end_ns = now_ns();
+    if (call->enter.ticket)
+        timing_unmark_call();
+    if (failed) {
+        this_thread.failures++;
+        failure_describe(result);
+    }
+    if (!call->logged) {
+        call->start_ns = call->start_ns ? call->start_ns : call->end_ns;
+        publish(call, matters);
+    }
+    if (!result && action_enqueues(action))
+        capture_note_operation(call);
+}
+
+int call_end(struct call *call)
+{
+    if (call->logged)
+        emit_at(RECORD_EXIT, &(struct exit_record){call->result}, sizeof(struct exit_record), call->end_ns);
+    this_thread.busy = false;
+    errno = call->saved_errno;
+    return call->result;
+}
+
+void call_log_runtime(unsigned api, int64_t start_ns, int result)
+{
+    struct call call;
+    if (!call_begin(&call, api))
+        return;
+    call.result = result;
+    call.end_ns = now_ns();
+    call.start_ns = start_ns ? start_ns : call.end_ns;
+    if (result)
+        emit_texts(RECORD_FAILURE, NO_BODY, error_name(LAYER_RUNTIME, result));
+    publish(&call, result && result != STATUS_NOT_READY);
+    call_end(&call);
+}

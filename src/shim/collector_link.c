@@ -1,0 +1,121 @@
+#include "shim/collector_link.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/paths.h"
+#include "shim/image.h"
+#include "spool/presence.h"
+
+enum {
+    STACK_BYTES = 128 * 1024,
+    ANSWER_TIMEOUT_MS = 30000,
+    POLL_MS = 2,
+    STUCK_MS = 60000,
+    GONE_MS = 2000
+};
+
+struct spawn {
+    const char *tool, *trace;
+    int answer_fd;
+    char *stacks;
+};
+
+/* These two share the program's memory while the calling thread is suspended, so they only make system calls. */
+static int become_collector(void *data)
+{
+    const struct spawn *spawn = data;
+    const char *arguments[] = {spawn->tool, "collect", spawn->trace, NULL}, *no_variables[] = {NULL};
+    syscall(SYS_setsid);
+    if (spawn->answer_fd == STDERR_FILENO)
+        syscall(SYS_fcntl, STDERR_FILENO, F_SETFD, 0);
+    else
+        syscall(SYS_dup3, spawn->answer_fd, STDERR_FILENO, 0);
+    syscall(SYS_execve, spawn->tool, arguments, no_variables);
+    return 1;
+}
+
+static int orphan_collector(void *data)
+{
+    const struct spawn *spawn = data;
+    return clone(become_collector, spawn->stacks + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, data) < 0;
+}
+
+/* The go-between has no exit signal, so the program gets no SIGCHLD and its own wait() never sees a stranger. */
+static void spawn_detached(struct spawn *spawn)
+{
+    spawn->stacks = mmap(NULL, 2 * STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (spawn->stacks == MAP_FAILED)
+        return;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t go_between = clone(orphan_collector, spawn->stacks + 2 * STACK_BYTES, CLONE_VM | CLONE_VFORK, spawn);
+    if (go_between > 0)
+        waitpid(go_between, NULL, __WALL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    munmap(spawn->stacks, 2 * STACK_BYTES);
+}
+
+/* The collector answers with one line, which is empty if it is ready. Returns false if none came. */
+static bool read_answer(int fd, char *line, size_t size)
+{
+    for (size_t length = 0; length + 1 < size;) {
+        int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, ANSWER_TIMEOUT_MS);
+        if (ready < 0 && errno == EINTR)
+            continue;
+        if (ready <= 0 || read(fd, line + length, 1) != 1)
+            return false;
+        bool complete = line[length] == '\n';
+        line[complete ? length : ++length] = '\0';
+        if (complete)
+            break;
+    }
+    return true;
+}
+
+bool collector_ensure(const char *trace, char *problem, size_t size)
+{
+    if (collector_is_running(trace))
+        return true;
+    char tool[PATH_MAX];
+    if (!find_companion(tool, shim_path(), "bin", "cuaudit") && !find_on_path(tool, "cuaudit")) {
+        snprintf(problem, size, "found no cuaudit executable in ../bin from libcuaudit.so, beside it or on PATH");
+        return false;
+    }
+    int answer[2];
+    bool answered = false;
+    if (!pipe2(answer, O_CLOEXEC)) {
+        spawn_detached(&(struct spawn){.tool = tool, .trace = trace, .answer_fd = answer[1]});
+        close(answer[1]);
+        answered = read_answer(answer[0], problem, size);
+        close(answer[0]);
+    }
+    if (!answered)
+        snprintf(problem, size, "could not start %s", tool);
+    return answered && !*problem;
+}
+
+void collector_await(const char *trace, const struct spool_header *header)
+{
+    int64_t moved_ns = now_ns(), seen_ns = moved_ns;
+    for (uint64_t progress = header->progress; !header->released; sleep_ms(POLL_MS)) {
+        int64_t now = now_ns();
+        if (progress != header->progress) {
+            progress = header->progress;
+            moved_ns = now;
+        }
+        if (collector_is_running(trace))
+            seen_ns = now;
+        if (now - moved_ns > STUCK_MS * NS_PER_MS || now - seen_ns > GONE_MS * NS_PER_MS)
+            return;
+    }
+}

@@ -1,0 +1,13 @@
+/* collector_link.h - starting the collector from inside the program, and waiting for it at exit. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "spool/layout.h"
+
+/* Starts a collector for `trace` unless one runs. Call it after the spool exists: a collector that is just leaving
+ * looks for spools once more. On failure, `problem` says why. */
+bool collector_ensure(const char *trace, char *problem, size_t size);
+/* Returns once this process is in the trace, or the collector is gone or stuck. */
+void collector_await(const char *trace, const struct spool_header *header);

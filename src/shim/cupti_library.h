@@ -1,0 +1,27 @@
+/* cupti_library.h - finds and loads a CUPTI. */
+#pragma once
+
+#include <cupti.h>
+#include <stdbool.h>
+
+#define CUPTI_FUNCTIONS(X) \
+    X(cuptiActivityRegisterCallbacks) \
+    X(cuptiActivityEnable) \
+    X(cuptiActivityDisable) \
+    X(cuptiActivityFlushAll) \
+    X(cuptiActivityGetNextRecord) \
+    X(cuptiActivityGetNumDroppedRecords) \
+    X(cuptiActivityPushExternalCorrelationId) \
+    X(cuptiActivityPopExternalCorrelationId) \
+    X(cuptiGetCallbackName) \
+    X(cuptiGetGraphNodeId) \
+    X(cuptiFinalize)
+
+#define CUPTI_FIELD(name) __typeof__(&name) name; // NOLINT(bugprone-macro-parentheses): it declares the name.
+extern struct cupti {
+    CUPTI_FUNCTIONS(CUPTI_FIELD)
+    CUptiResult (*enable_driver_call)(CUpti_CallbackId, uint8_t); /* NULL before CUDA 12.6. */
+} cupti;
+
+/* Fills `cupti`. Returns why it could not, or NULL. */
+const char *cupti_load(int driver_version);

@@ -1,0 +1,122 @@
+#include "shim/driver.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "shim/image.h"
+#include "shim/session.h"
+#include "shim/thread.h"
+#include "shim/timing.h"
+
+struct driver driver;
+
+static atomic_bool described;
+
+static const struct {
+    const char *name;
+    CUdevice_attribute attribute;
+} device_attributes[] = {
+    {"compute_major", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
+    {"compute_minor", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
+    {"compute_mode", CU_DEVICE_ATTRIBUTE_COMPUTE_MODE},
+    {"multiprocessors", CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+    {"copy_engines", CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT},
+    {"warp_size", CU_DEVICE_ATTRIBUTE_WARP_SIZE},
+    {"l2_bytes", CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
+    {"pageable_access", CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS},
+    {"max_threads_per_block", CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
+    {"max_block_x", CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X},
+    {"max_block_y", CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y},
+    {"max_block_z", CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z},
+    {"max_grid_x", CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X},
+    {"max_grid_y", CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y},
+    {"max_grid_z", CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z},
+    {"max_registers_per_block", CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK},
+    {"max_shared_per_block", CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK},
+    {"max_shared_per_block_optin", CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
+    {"max_threads_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
+    {"max_blocks_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR},
+    {"max_registers_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR},
+    {"max_shared_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR},
+};
+
+/* In the form that nvidia-smi prints. */
+static void format_uuid(char *text, const CUuuid *uuid)
+{
+    static const int group_bytes[] = {4, 2, 2, 2, 6};
+    text = stpcpy(text, "GPU");
+    for (size_t group = 0, at = 0; group < COUNT_OF(group_bytes); at += group_bytes[group++]) {
+        *text++ = '-';
+        write_hex(text, uuid->bytes + at, group_bytes[group]);
+        text += 2 * group_bytes[group];
+    }
+}
+
+static void describe_device(int ordinal, int device_count, int driver_version)
+{
+    char name[256] = "", uuid_text[48] = "", pci[32] = "";
+    size_t bytes = 0;
+    CUuuid uuid;
+    (void)ask(device_name, name, sizeof name - 1, ordinal);
+    (void)ask(device_pci, pci, sizeof pci - 1, ordinal);
+    (void)ask(device_bytes, &bytes, ordinal);
+    if (ask(device_uuid, &uuid, ordinal))
+        format_uuid(uuid_text, &uuid);
+    struct device_record device = {bytes, ordinal, driver_version};
+    emit_texts(RECORD_DEVICE, &device, name, uuid_text, pci);
+
+    for (size_t i = 0; i < COUNT_OF(device_attributes); i++) {
+        struct attribute_record attribute = {.device = ordinal};
+        if (ask(device_attribute, &attribute.value, device_attributes[i].attribute, ordinal))
+            emit_texts(RECORD_ATTRIBUTE, &attribute, device_attributes[i].name);
+    }
+    for (struct peer_record peer = {.device = ordinal}; peer.peer < device_count; peer.peer++)
+        if (peer.peer != ordinal && ask(can_access_peer, &peer.can_access, ordinal, peer.peer))
+            emit(RECORD_PEER, &peer);
+}
+
+void driver_initialized(void)
+{
+    struct image image;
+    if (described || !image_named(DRIVER_FILE_PREFIX, &image))
+        return;
+        /* Every thread that gets here fills the table, so none goes on without it and none has to wait. */
+#define FIND_QUERY(field, name, ...) driver.field = image_function(&image, #name, NULL);
+    DRIVER_QUERIES(FIND_QUERY)
+    if (atomic_exchange(&described, true))
+        return;
+    dlopen(image.path, RTLD_LAZY | RTLD_NOLOAD); /* The table must outlive the program's own handle. */
+
+    int count = 0, version = 0;
+    (void)ask(version, &version);
+    (void)ask(device_count, &count);
+    for (int ordinal = 0; ordinal < count; ordinal++)
+        describe_device(ordinal, count, version);
+    timing_start(version);
+    session_watch_exit();
+}
+
+void driver_forget_after_fork(void)
+{
+    memset(&driver, 0, sizeof driver);
+    described = false;
+}
+
+int driver_current_device(void)
+{
+    CUcontext context = NULL;
+    CUdevice device;
+    return ask(current_context, &context) && context && ask(current_device, &device) ? device : NO_DEVICE;
+}
+
+uint64_t driver_current_context(void)
+{
+    CUcontext context = NULL;
+    if (!ask(current_context, &context))
+        return 0;
+    if (context && (uintptr_t)context != this_thread.described_context) {
+        this_thread.described_context = (uintptr_t)context;
+        emit(RECORD_CONTEXT, &(struct context_record){(uintptr_t)context, driver_current_device()});
+    }
+    return (uintptr_t)context;
+}

@@ -1,0 +1,22 @@
+/* kernels.h - what the driver knows about a kernel handle, asked once per thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct parameter {
+    uint16_t offset, size; /* A kernel takes at most 32,764 bytes. */
+};
+
+struct kernel {
+    const void *handle;
+    uint32_t first_parameter;
+    uint16_t parameter_count;
+    bool contextless, has_layout;
+};
+
+/* Describes the kernel to the trace unless this thread has, or again if `afresh`: its limits can change.
+ * The results last until this thread's next call. Returns NULL if memory ran out. */
+const struct kernel *kernel_describe(void *handle, bool afresh, const struct parameter **parameters);
+/* Whether a look-up or an earlier launch has shown the handle to be a kernel. */
+bool kernel_is_known(const void *handle);

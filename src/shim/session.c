@@ -1,0 +1,191 @@
+#include "shim/session.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/paths.h"
+#include "shim/collector_link.h"
+#include "shim/driver.h"
+#include "shim/failure.h"
+#include "shim/image.h"
+#include "shim/modules.h"
+#include "shim/stack.h"
+#include "shim/thread.h"
+#include "shim/timing.h"
+
+enum state {
+    STATE_NEW,
+    STATE_RECORDING,
+    STATE_OFF
+};
+
+struct options options;
+struct spool_writer spool;
+
+static _Atomic enum state state;
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static char trace_path[PATH_MAX];
+static pid_t recorded_pid;
+static atomic_bool exiting;
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value && strcmp(value, "0") != 0;
+}
+
+static bool anchored_output(char pattern[PATH_MAX])
+{
+    const char *given = getenv("CUAUDIT_OUTPUT");
+    return output_pattern_anchor(pattern, given && *given ? given : DEFAULT_TRACE_NAME);
+}
+
+static bool is_recorded_variable(const char *entry)
+{
+    return starts_with(entry, "CUDA_") || is_rank_variable(entry);
+}
+
+static void describe_process(void)
+{
+    char host[HOST_NAME_MAX + 1] = "", executable[PATH_MAX] = "";
+    gethostname(host, sizeof host - 1);
+    if (readlink("/proc/self/exe", executable, sizeof executable - 1) < 0)
+        path_format(executable, "%s", program_invocation_name);
+    struct process_record process = {
+        .wall_ns = clock_ns(CLOCK_REALTIME) - (now_ns() - spool.header->start_ns),
+        .parent_pid = getppid(),
+        .rank = launcher_rank(),
+        .all_calls = options.all_calls,
+        .timing = options.timing,
+    };
+    emit_texts(RECORD_PROCESS, &process, host, executable, getenv("CUAUDIT_LABEL"));
+    for (char **entry = environ; entry && *entry; entry++)
+        if (is_recorded_variable(*entry))
+            emit_texts(RECORD_VARIABLE, NO_BODY, *entry);
+}
+
+/* Returns why it could not, or NULL. */
+static const char *begin_recording(void)
+{
+    static char problem[PATH_MAX + 256];
+    char pattern[PATH_MAX];
+    options = (struct options){.all_calls = is_set("CUAUDIT_ALL_CALLS"), .timing = !is_set("CUAUDIT_NO_TIMING")};
+    if (!anchored_output(pattern) || !output_pattern_expand(trace_path, pattern))
+        return "CUAUDIT_OUTPUT is too long, or the working folder is gone";
+    int error = spool_create(&spool, trace_path);
+    if (error) {
+        snprintf(problem, sizeof problem, "cannot write beside %s: %s", trace_path, strerror(-error));
+        return problem;
+    }
+    for (unsigned i = 0; i < API_COUNT; i++)
+        spool_define_api(&spool, i, apis[i].name, apis[i].layer, apis[i].action, apis[i].flags & API_ASYNCHRONOUS);
+    if (!collector_ensure(trace_path, problem, sizeof problem)) {
+        spool_discard(&spool);
+        return problem;
+    }
+    recorded_pid = getpid();
+    describe_process();
+    session_watch_exit();
+    return NULL;
+}
+
+bool session_start(void)
+{
+    if (state != STATE_NEW || exiting)
+        return state == STATE_RECORDING;
+    /* Before our lock: a thread in a library's constructor holds the loader's lock and may want ours. */
+    stack_load_unwinder();
+
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&start_lock);
+    if (state == STATE_NEW) {
+        const char *problem = begin_recording();
+        if (problem)
+            dprintf(STDERR_FILENO, "cuaudit: not recording: %s\n", problem);
+        state = problem ? STATE_OFF : STATE_RECORDING;
+    }
+    pthread_mutex_unlock(&start_lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    return state == STATE_RECORDING;
+}
+
+bool session_is_recording(void)
+{
+    return state == STATE_RECORDING;
+}
+
+/* A child made by a raw clone ran no fork handler, and has none of the spool's mappings. */
+static bool is_recorded_process(void)
+{
+    return state == STATE_RECORDING && getpid() == recorded_pid;
+}
+
+static void exit_begins(void)
+{
+    if (atomic_exchange(&exiting, true) || !is_recorded_process() || !thread_ready())
+        return;
+    this_thread.busy = true;
+    emit(RECORD_EXITING, NO_BODY);
+    modules_refresh();
+    timing_finish();
+    this_thread.busy = false;
+}
+
+void session_watch_exit(void)
+{
+    atexit(exit_begins);
+}
+
+static void exit_ends(int status, void *unused)
+{
+    (void)unused;
+    if (!is_recorded_process())
+        return;
+    spool.header->exit_status = status & 0xff;
+    spool.header->exited = true;
+    collector_await(trace_path, spool.header);
+}
+
+/* Other libraries' destructors run after this one and still call CUDA. A handler added now runs after them all. */
+__attribute__((destructor)) static void unloading(void)
+{
+    exit_begins();
+    if (is_recorded_process())
+        on_exit(exit_ends, NULL);
+}
+
+/* AddressSanitizer refuses to run behind a preloaded library, for fear that it replaces malloc. This one does not.
+ */
+EXPORTED const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+static void forked(void)
+{
+    if (state == STATE_RECORDING)
+        state = STATE_NEW;
+    pthread_mutex_init(&start_lock, NULL);
+    thread_forget_after_fork();
+    modules_forget_after_fork();
+    failure_forget_after_fork();
+    driver_forget_after_fork();
+    timing_forget_after_fork();
+}
+
+__attribute__((constructor)) static void loaded(void)
+{
+    int saved_errno = errno;
+    pthread_atfork(NULL, NULL, forked);
+    /* Shells replace setenv with one that is not ready before main. */
+    int (*set_variable)(const char *, const char *, int) = libc_function("setenv");
+    char path[PATH_MAX];
+    if (set_variable && anchored_output(path))
+        set_variable("CUAUDIT_OUTPUT", path, true);
+    if (set_variable)
+        set_variable("NVTX_INJECTION64_PATH", shim_path(), false);
+    errno = saved_errno;
+}

@@ -1,0 +1,8 @@
+/* stack.h - the calling thread's stack, as one number. */
+#pragma once
+
+#include <stdint.h>
+
+void stack_load_unwinder(void);
+/* Returns the stack's key, or 0. Its addresses are written only when this thread has not sent them lately. */
+uint64_t stack_capture(void);

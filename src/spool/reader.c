@@ -1,0 +1,314 @@
+#include "spool/reader.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/paths.h"
+#include "spool/presence.h"
+
+struct lane {
+    uint32_t thread, sequence, offset;
+    struct chunk *chunk; /* NULL between chunks. */
+    const struct record *next;
+};
+
+struct spool_reader {
+    char *path;
+    struct spool_header *header;
+    char **segments;
+    struct number_entry *waiting; /* Thread and sequence to a chunk that no lane has reached yet. */
+    struct number_entry *known;   /* Chunks that are waiting, being read or spent. */
+    struct chunk **spent;
+    struct lane *lanes;
+    struct number_entry *lane_of_thread; /* Index + 1. */
+    size_t *ready;                       /* A min-heap of lanes, by their next record's time. */
+    int64_t watermark;
+    bool damaged;
+    uint64_t recycled_counts[SPOOL_MAX_APIS];
+};
+
+#define BODY_SIZE(type, body) BODY_BYTES(sizeof(struct body##_record)),
+static const size_t body_sizes[] = {RECORD_TYPES(BODY_SIZE)};
+
+const void *record_tail(const struct record *record, size_t *size)
+{
+    size_t start = sizeof *record + body_sizes[record->type];
+    *size = record->size - start;
+    return (const char *)record + start;
+}
+
+const char *record_text(const struct record *record, unsigned index)
+{
+    size_t left;
+    const char *text = record_tail(record, &left);
+    for (;; index--) {
+        size_t length = strnlen(text, left);
+        if (length == left)
+            return "";
+        if (!index)
+            return text;
+        text += length + 1;
+        left -= length + 1;
+    }
+}
+
+static int is_spool_file(const struct dirent *entry)
+{
+    return ends_with(entry->d_name, SPOOL_FILE_SUFFIX);
+}
+
+char **spool_list(const char *trace)
+{
+    char folder[PATH_MAX], path[PATH_MAX];
+    char **paths = NULL;
+    struct dirent **entries = NULL;
+    if (!path_format(folder, "%s" SPOOL_FOLDER_SUFFIX, trace))
+        return NULL;
+    int count = scandir(folder, &entries, is_spool_file, alphasort);
+    for (int i = 0; i < count; i++) {
+        if (path_format(path, "%s/%s", folder, entries[i]->d_name))
+            arrput(paths, xstrdup(path));
+        free(entries[i]);
+    }
+    free(entries);
+    return paths;
+}
+
+void spool_list_free(char **paths)
+{
+    arr_each(path, paths)
+        free(*path);
+    arrfree(paths);
+}
+
+void spool_remove_folder(const char *trace)
+{
+    char folder[PATH_MAX];
+    if (path_format(folder, "%s" SPOOL_FOLDER_SUFFIX, trace))
+        rmdir(folder);
+}
+
+/* Returns NULL with errno set; ENODATA if the file is too short. */
+static void *map_part(const char *path, off_t offset, size_t size)
+{
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    struct stat status;
+    void *memory = MAP_FAILED;
+    errno = ENODATA;
+    if (!fstat(fd, &status) && status.st_size >= offset + (off_t)size)
+        memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+    close(fd);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+struct spool_reader *spool_open(const char *path, const char **problem)
+{
+    struct spool_header *header = map_part(path, 0, SPOOL_HEADER_BYTES);
+    if (!header) {
+        *problem = errno == ENODATA ? "it is truncated" : strerror(errno);
+        return NULL;
+    }
+    if (header->magic != SPOOL_MAGIC || header->version != SPOOL_VERSION) {
+        *problem = header->magic != SPOOL_MAGIC ? "it is damaged" : "another release of cuaudit wrote it";
+        munmap(header, SPOOL_HEADER_BYTES);
+        return NULL;
+    }
+    struct spool_reader *reader = xcalloc(1, sizeof *reader);
+    reader->path = xstrdup(path);
+    reader->header = header;
+    return reader;
+}
+
+void spool_close(struct spool_reader *reader)
+{
+    arr_each(segment, reader->segments)
+        munmap(*segment, SEGMENT_BYTES);
+    munmap(reader->header, SPOOL_HEADER_BYTES);
+    arrfree(reader->segments);
+    hmfree(reader->waiting);
+    hmfree(reader->known);
+    arrfree(reader->spent);
+    arrfree(reader->lanes);
+    hmfree(reader->lane_of_thread);
+    arrfree(reader->ready);
+    free(reader->path);
+    free(reader);
+}
+
+struct spool_header *spool_header(const struct spool_reader *reader)
+{
+    return reader->header;
+}
+
+bool spool_is_damaged(const struct spool_reader *reader)
+{
+    return reader->damaged;
+}
+
+bool spool_writer_is_alive(const struct spool_reader *reader)
+{
+    const struct spool_header *header = reader->header;
+    if (header->exited)
+        return false;
+    /* Overlay file systems drop the writer's lock early, and a process id means nothing in another namespace, so
+     * either sign of life counts. */
+    if (header->start_ticks && process_start_ticks(header->pid) == header->start_ticks)
+        return true;
+    int fd = open(reader->path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool locked = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+    close(fd);
+    return locked;
+}
+
+static uint64_t chunk_key(uint32_t thread, uint32_t sequence)
+{
+    return (uint64_t)thread << 32 | sequence;
+}
+
+static void notice_chunk(struct spool_reader *reader, struct chunk *chunk)
+{
+    if (chunk->state == CHUNK_FREE || hmget(reader->known, (uintptr_t)chunk))
+        return;
+    uint32_t thread = chunk->thread;
+    hmput(reader->known, (uintptr_t)chunk, true);
+    hmput(reader->waiting, chunk_key(thread, chunk->sequence), (intptr_t)chunk);
+    if (!hmget(reader->lane_of_thread, thread)) {
+        arrput(reader->lanes, (struct lane){.thread = thread});
+        hmput(reader->lane_of_thread, thread, arrlen(reader->lanes));
+    }
+}
+
+static void notice_new_chunks(struct spool_reader *reader)
+{
+    while (arrlenu(reader->segments) < reader->header->segments && !reader->damaged) {
+        char *segment =
+            map_part(reader->path, SPOOL_HEADER_BYTES + arrlen(reader->segments) * SEGMENT_BYTES, SEGMENT_BYTES);
+        if (segment)
+            arrput(reader->segments, segment);
+        else
+            reader->damaged = true;
+    }
+    arr_each(segment, reader->segments)
+        for (size_t i = 0; i < CHUNKS_PER_SEGMENT; i++)
+            notice_chunk(reader, (struct chunk *)(*segment + i * CHUNK_BYTES));
+}
+
+static bool enter_next_chunk(struct spool_reader *reader, struct lane *lane)
+{
+    uint64_t key = chunk_key(lane->thread, lane->sequence);
+    lane->chunk = (struct chunk *)hmget(reader->waiting, key);
+    if (!lane->chunk)
+        return false;
+    (void)hmdel(reader->waiting, key);
+    lane->sequence++;
+    lane->offset = 0;
+    return true;
+}
+
+static bool is_well_formed(const struct record *record, uint32_t available)
+{
+    return available >= sizeof *record && record->type < RECORD_TYPE_COUNT && record->size % 8 == 0 &&
+           record->size <= available && record->size >= sizeof *record + body_sizes[record->type];
+}
+
+/* Sets lane->next, and tells whether it belongs to this pass. */
+static bool look_ahead(struct spool_reader *reader, struct lane *lane)
+{
+    while (lane->chunk || enter_next_chunk(reader, lane)) {
+        bool sealed = lane->chunk->state == CHUNK_SEALED; /* Read first: once sealed, `used` is final. */
+        uint32_t used = lane->chunk->used;
+        if (lane->offset < used) {
+            lane->next = (const struct record *)(lane->chunk->records + lane->offset);
+            if (used <= CHUNK_CAPACITY && is_well_formed(lane->next, used - lane->offset))
+                return lane->next->time_ns < reader->watermark;
+            reader->damaged = true;
+            return false;
+        }
+        if (!sealed)
+            return false;
+        arrput(reader->spent, lane->chunk);
+        lane->chunk = NULL;
+    }
+    return false;
+}
+
+static int64_t ready_time(const struct spool_reader *reader, size_t at)
+{
+    return reader->lanes[reader->ready[at]].next->time_ns;
+}
+
+static void sift_down(struct spool_reader *reader, size_t at)
+{
+    size_t count = arrlenu(reader->ready);
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        if (child + 1 < count && ready_time(reader, child + 1) < ready_time(reader, child))
+            child++;
+        if (ready_time(reader, at) <= ready_time(reader, child))
+            return;
+        size_t lane = reader->ready[at];
+        reader->ready[at] = reader->ready[child];
+        reader->ready[child] = lane;
+    }
+}
+
+void spool_begin_pass(struct spool_reader *reader, bool final)
+{
+    reader->watermark = final ? INT64_MAX : now_ns();
+    notice_new_chunks(reader);
+    arrclear(reader->ready);
+    for (size_t i = 0; i < arrlenu(reader->lanes); i++)
+        if (look_ahead(reader, &reader->lanes[i]))
+            arrput(reader->ready, i);
+    for (size_t i = arrlenu(reader->ready) / 2; i-- > 0;)
+        sift_down(reader, i);
+}
+
+const struct record *spool_next(struct spool_reader *reader, uint32_t *thread)
+{
+    if (!arrlen(reader->ready) || reader->damaged)
+        return NULL;
+    struct lane *lane = &reader->lanes[reader->ready[0]];
+    const struct record *record = lane->next;
+    *thread = lane->thread;
+    lane->offset += record->size;
+    if (!look_ahead(reader, lane))
+        arrdelswap(reader->ready, 0);
+    sift_down(reader, 0);
+    return record;
+}
+
+static void add_counts(uint64_t *counts, const struct chunk *chunk)
+{
+    for (size_t api = 0; api < SPOOL_MAX_APIS; api++)
+        counts[api] += atomic_load_explicit(&chunk->counts[api], memory_order_relaxed);
+}
+
+void spool_recycle(struct spool_reader *reader)
+{
+    arr_each(spent, reader->spent) {
+        struct chunk *chunk = *spent;
+        add_counts(reader->recycled_counts, chunk);
+        memset((void *)chunk->counts, 0, sizeof chunk->counts);
+        (void)hmdel(reader->known, (uintptr_t)chunk);
+        chunk->used = 0;
+        chunk->state = CHUNK_FREE;
+    }
+    arrclear(reader->spent);
+}
+
+void spool_counts(const struct spool_reader *reader, uint64_t *counts)
+{
+    memcpy(counts, reader->recycled_counts, sizeof reader->recycled_counts);
+    for (ptrdiff_t i = 0; i < hmlen(reader->known); i++)
+        add_counts(counts, (const struct chunk *)reader->known[i].key);
+}

@@ -1,0 +1,44 @@
+/* reader.h - the collector's side of one process's spool. It trusts nothing in the file. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "spool/layout.h"
+
+struct spool_reader;
+
+/* The spool files waiting beside `trace`, oldest first, as an stb_ds array. */
+char **spool_list(const char *trace);
+void spool_list_free(char **paths);
+/* Removes the folder if it is empty. */
+void spool_remove_folder(const char *trace);
+
+/* Returns NULL and sets *problem if the file cannot be read by this build. */
+struct spool_reader *spool_open(const char *path, const char **problem);
+void spool_close(struct spool_reader *reader);
+struct spool_header *spool_header(const struct spool_reader *reader);
+/* False once the process has exited or died. */
+bool spool_writer_is_alive(const struct spool_reader *reader);
+bool spool_is_damaged(const struct spool_reader *reader);
+
+/* Starts a pass over the records stamped before now, or over all of them if `final`.
+ *
+ * No thread can stall a pass. A record that is stamped but not yet published belongs to a call that has not
+ * reached the driver, or has not returned to the program, so nothing in the pass can depend on it. */
+void spool_begin_pass(struct spool_reader *reader, bool final);
+/* The next record of the pass, threads merged by time; NULL at its end. It is valid until spool_recycle(). */
+const struct record *spool_next(struct spool_reader *reader, uint32_t *thread);
+/* Gives the chunks that were read to their end back to the writer. Call it once their records are safe. */
+void spool_recycle(struct spool_reader *reader);
+/* How often each entry point was called without being logged. `counts` has SPOOL_MAX_APIS items. */
+void spool_counts(const struct spool_reader *reader, uint64_t *counts);
+
+static inline const void *record_body(const struct record *record)
+{
+    return record + 1;
+}
+
+const void *record_tail(const struct record *record, size_t *size);
+/* The tail's string number `index`; empty if there is none. */
+const char *record_text(const struct record *record, unsigned index);

@@ -1,0 +1,272 @@
+/* records.h - what the shim writes down. A record is a header, the struct of its type, and a tail of strings or
+ * array items.
+ *
+ * A call is an ENTER and an EXIT. Its facts are the records from RECORD_FIRST_FACT on that its thread wrote since
+ * the previous EXIT: inputs come before the ENTER, outputs after it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/vocabulary.h"
+
+struct record {
+    uint32_t type;
+    uint32_t size; /* With this header; a multiple of 8. */
+    int64_t time_ns;
+};
+
+/* Type, struct, and what the tail holds. */
+#define RECORD_TYPES(X) \
+    X(PROCESS, process)         /* host, executable, label */ \
+    X(VARIABLE, text)           /* NAME=value */ \
+    X(EXITING, text)            /* - */ \
+    X(THREAD, thread)           /* name */ \
+    X(MODULE_LOAD, module)      /* path, build id */ \
+    X(MODULE_UNLOAD, module)    /* - */ \
+    X(STACK, stack)             /* return addresses, innermost first */ \
+    X(DEVICE, device)           /* name, UUID, PCI address */ \
+    X(ATTRIBUTE, attribute)     /* name */ \
+    X(PEER, peer)               /* - */ \
+    X(CONTEXT, context)         /* - */ \
+    X(GAP, gap)                 /* reason */ \
+    X(RANGE, range)             /* name, domain */ \
+    X(NAME, name)               /* name */ \
+    X(ACTIVITY, activity)       /* kernel name, for graph nodes */ \
+    X(CORRELATION, correlation) /* - */ \
+    X(RUNTIME, runtime)         /* entry point, error name */ \
+    X(ENTER, enter)             /* - */ \
+    X(EXIT, exit)               /* - */ \
+    X(FAILURE, text)            /* error name, description, driver's log */ \
+    X(CREATED, created)         /* name */ \
+    X(ALIAS, alias)             /* - */ \
+    X(PRIMARY_ENDED, peer)      /* - */ \
+    X(SHARED, text)             /* IPC handle in hex */ \
+    X(ACCESS, access)           /* - */ \
+    X(TENSOR_MAP, tensor_map)   /* descriptor in hex, sizes, strides, box */ \
+    X(CAPTURED, captured)       /* - */ \
+    X(NODE_ORIGIN, alias)       /* - */ \
+    X(NODE, node)               /* - */ \
+    X(EDGE, edge)               /* - */ \
+    X(KERNEL, kernel)           /* name, parameter layout */ \
+    X(LAUNCH, launch)           /* struct pointer_argument */ \
+    X(COPY, copy)               /* - */ \
+    X(MEMSET, memset)           /* - */ \
+    X(MEMORY_OP, memory_op)     /* - */ \
+    X(HOST_FUNCTION, host_function)
+
+#define RECORD_ENUMERATOR(type, body) RECORD_##type,
+enum record_type {
+    RECORD_TYPES(RECORD_ENUMERATOR) RECORD_TYPE_COUNT,
+    RECORD_FIRST_FACT = RECORD_FAILURE
+};
+
+/* A tail starts at the next multiple of 8 after its body. */
+#define BODY_BYTES(size) (((size) + 7) / 8 * 8)
+
+struct text_record {
+    uint64_t unused;
+};
+
+struct process_record {
+    int64_t wall_ns;
+    int32_t parent_pid, rank;
+    uint8_t all_calls, timing;
+};
+
+struct thread_record {
+    uint64_t pthread;
+    int32_t tid;
+};
+
+struct module_record {
+    uint64_t base, start, end;
+    uint8_t is_executable;
+};
+
+struct stack_record {
+    uint64_t key;
+};
+
+struct device_record {
+    uint64_t bytes;
+    int32_t ordinal, driver_version;
+};
+
+struct attribute_record {
+    int32_t device, value;
+};
+
+struct peer_record {
+    int32_t device, peer, can_access;
+};
+
+/* Describes the context that has become current, in case no recorded call made it. */
+struct context_record {
+    uint64_t handle;
+    int32_t device;
+};
+
+struct gap_record {
+    uint64_t count;
+    uint32_t kind;
+};
+
+enum range_step {
+    RANGE_PUSH,
+    RANGE_POP,
+    RANGE_START,
+    RANGE_END,
+    RANGE_MARK
+};
+
+struct range_record {
+    uint64_t key; /* The domain for a push or pop, the range's id for a start or end. */
+    int64_t time_ns;
+    uint32_t step;
+};
+
+enum name_target {
+    NAME_OBJECT,
+    NAME_THREAD,
+    NAME_DEVICE
+};
+
+struct name_record {
+    uint64_t handle;
+    uint32_t target, kind;
+};
+
+struct activity_record {
+    int64_t start_ns, end_ns; /* 0 where CUPTI had none. */
+    uint64_t graph_node;
+    uint32_t kind, correlation, device, stream, queue;
+};
+
+struct correlation_record {
+    uint64_t ticket;
+    uint32_t correlation;
+};
+
+struct runtime_record {
+    int64_t start_ns, end_ns;
+    uint32_t pthread;
+    int32_t result;
+};
+
+struct handle {
+    uint64_t value;
+    uint32_t kind;
+};
+
+/* As the driver numbers them. A call's stream is never 0 for a default stream: the shim resolves that. */
+enum {
+    STREAM_NONE = 0,
+    STREAM_LEGACY = 1,
+    STREAM_PER_THREAD = 2
+};
+enum {
+    NO_API = UINT16_MAX
+};
+
+struct enter_record {
+    uint64_t stack, context, stream;
+    uint64_t ticket; /* Names the call to CUPTI; 0 if it is not timed. */
+    int64_t value;   /* Flags, or the one number that matters; see api.table. */
+    struct handle objects[2];
+    uint16_t api, runtime_api;
+};
+
+struct exit_record {
+    int32_t result;
+};
+
+struct created_record {
+    struct handle handle, parent;
+    uint64_t bytes;
+    int64_t detail; /* A stream's priority, an allocation's pitch, a mapping's offset, a texture's address. */
+    uint32_t variant, flags;
+    int32_t device;     /* NO_DEVICE: that of the parent, the call's stream or the current context. */
+    uint8_t on_host;    /* No device holds it. */
+    uint8_t repeatable; /* Asking again gives the same object. */
+};
+
+struct alias_record {
+    uint64_t handle, original;
+};
+
+struct access_record {
+    uint64_t address, bytes; /* 0 for a pool. */
+    int32_t device;
+    uint32_t flags;
+};
+
+struct tensor_map_record {
+    uint64_t address;
+    int32_t data_type; /* -1 when only the address was replaced. */
+    uint32_t interleave;
+};
+
+struct captured_record {
+    uint64_t id, node;
+};
+
+/* The work facts that follow belong to this node. */
+struct node_record {
+    uint64_t handle, parent, profiler_id;
+    struct handle object;
+    uint32_t type;
+};
+
+struct edge_record {
+    uint64_t from, to;
+    uint8_t type, from_port, to_port;
+};
+
+struct kernel_record {
+    uint64_t handle;
+    int32_t registers, static_shared, local_bytes, max_threads, max_dynamic_shared; /* -1 where unknown. */
+};
+
+struct pointer_argument {
+    uint64_t address;
+    uint32_t offset; /* In the kernel's parameter block. */
+    uint16_t parameter;
+    uint16_t embedded; /* Part of a larger parameter, so perhaps stale padding. */
+};
+
+struct launch_record {
+    uint64_t kernel, programmatic_event, completion_event;
+    uint32_t grid[3], block[3], cluster[3];
+    uint32_t dynamic_shared, flags;
+};
+
+struct memory_end {
+    uint64_t address; /* Of the first byte, or an array's handle. */
+    uint64_t pitch, slice_pitch;
+    uint64_t array_origin[3];
+    uint32_t class;
+    int32_t device;
+};
+
+struct copy_record {
+    struct memory_end source, target;
+    uint64_t width, height, depth;
+    uint32_t source_order;
+    uint8_t sync_memops;
+};
+
+struct memset_record {
+    struct memory_end target;
+    uint64_t width, height;
+    uint32_t value, element_bytes;
+    uint8_t sync_memops;
+};
+
+struct memory_op_record {
+    uint64_t address, value;
+    uint32_t op, bytes, flags;
+};
+
+struct host_function_record {
+    uint64_t function, data;
+};

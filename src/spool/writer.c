@@ -1,0 +1,212 @@
+#include "spool/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/paths.h"
+#include "spool/presence.h"
+
+enum {
+    CREATE_ATTEMPTS = 20
+};
+
+/* Returns NULL with errno set. */
+static void *reserve_and_map(int fd, off_t offset, size_t size)
+{
+    /* Growing past the limit would kill the program with SIGXFSZ. */
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < offset + size) {
+        errno = EFBIG;
+        return NULL;
+    }
+    int error;
+    do
+        error = posix_fallocate(fd, offset, (off_t)size);
+    while (error == EINTR);
+    if (error) {
+        errno = error;
+        return NULL;
+    }
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, size, MADV_DONTFORK);
+    return memory;
+}
+
+/* A finishing collector removes the folder when it finds it empty, so making it may take more than one try. */
+static int create_in_folder(const char *folder, const char *path)
+{
+    int fd = -1;
+    for (int attempt = 0; attempt < CREATE_ATTEMPTS; attempt++) {
+        if (mkdir(folder, 0700) && errno != EEXIST)
+            break;
+        fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd >= 0 || errno != ENOENT)
+            break;
+    }
+    return fd;
+}
+
+int spool_create(struct spool_writer *writer, const char *trace)
+{
+    char folder[PATH_MAX], draft[PATH_MAX];
+    int64_t start_ns = now_ns();
+    if (!path_format(folder, "%s" SPOOL_FOLDER_SUFFIX, trace) ||
+        !path_format(writer->path, "%s/%020lld-%d" SPOOL_FILE_SUFFIX, folder, (long long)start_ns, (int)getpid()) ||
+        !path_format(draft, "%s.new", writer->path))
+        return -ENAMETOOLONG;
+    int fd = create_in_folder(folder, draft);
+    if (fd < 0)
+        return -errno;
+
+    /* The mapping keeps this lock until the process ends, which shows it alive even across PID namespaces. */
+    flock(fd, LOCK_EX | LOCK_NB);
+    struct spool_header *header = reserve_and_map(fd, 0, SPOOL_HEADER_BYTES);
+    int error = header ? 0 : errno;
+    close(fd);
+    if (header) {
+        header->magic = SPOOL_MAGIC;
+        header->version = SPOOL_VERSION;
+        header->pid = getpid();
+        header->start_ticks = process_start_ticks(getpid());
+        header->start_ns = start_ns;
+        error = rename(draft, writer->path) ? errno : 0;
+    }
+    if (error) {
+        unlink(draft);
+        rmdir(folder);
+        return -error;
+    }
+    writer->header = header;
+    writer->threads = writer->segment_count = writer->next_chunk = 0;
+    pthread_mutex_init(&writer->lock, NULL);
+    return 0;
+}
+
+void spool_discard(struct spool_writer *writer)
+{
+    char folder[PATH_MAX];
+    writer->header->released = true;
+    unlink(writer->path);
+    if (path_format(folder, "%.*s", (int)(path_base(writer->path) - writer->path), writer->path))
+        rmdir(folder);
+}
+
+void spool_define_api(struct spool_writer *writer, unsigned index, const char *name, enum layer layer,
+                      enum action action, bool asynchronous)
+{
+    struct spool_api *api = &writer->header->apis[index];
+    snprintf(api->name, sizeof api->name, "%s", name);
+    api->layer = layer;
+    api->action = action;
+    api->asynchronous = asynchronous;
+    api->defined = true;
+}
+
+/* The file is opened anew each time: the program may have closed any descriptor that we kept. */
+static int add_segment(struct spool_writer *writer)
+{
+    if (writer->segment_count == MAX_SEGMENTS)
+        return EFBIG;
+    int fd = open(writer->path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    char *segment =
+        reserve_and_map(fd, SPOOL_HEADER_BYTES + (off_t)writer->segment_count * SEGMENT_BYTES, SEGMENT_BYTES);
+    int error = segment ? 0 : errno;
+    close(fd);
+    if (segment) {
+        writer->segments[writer->segment_count++] = segment;
+        writer->header->segments = writer->segment_count;
+    }
+    return error;
+}
+
+static struct chunk *chunk_at(const struct spool_writer *writer, uint32_t index)
+{
+    char *segment = writer->segments[index / CHUNKS_PER_SEGMENT];
+    return (struct chunk *)(segment + (size_t)(index % CHUNKS_PER_SEGMENT) * CHUNK_BYTES);
+}
+
+static struct chunk *find_free_chunk(struct spool_writer *writer)
+{
+    uint32_t count = writer->segment_count * CHUNKS_PER_SEGMENT;
+    for (uint32_t tried = 0; tried < count; tried++) {
+        struct chunk *chunk = chunk_at(writer, writer->next_chunk++ % count);
+        if (chunk->state == CHUNK_FREE)
+            return chunk;
+    }
+    int error = add_segment(writer);
+    if (error) {
+        writer->header->cut_off = error;
+        return NULL;
+    }
+    writer->next_chunk = count + 1;
+    return chunk_at(writer, count);
+}
+
+static void take_chunk(struct spool_writer *writer, struct spool_lane *lane)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&writer->lock);
+    lane->chunk = find_free_chunk(writer);
+    if (lane->chunk) {
+        if (!lane->thread)
+            lane->thread = ++writer->threads;
+        lane->used = 0;
+        lane->chunk->thread = lane->thread;
+        lane->chunk->sequence = lane->sequence++;
+        lane->chunk->state = CHUNK_ACTIVE;
+    }
+    pthread_mutex_unlock(&writer->lock);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+static size_t record_bytes(size_t size)
+{
+    return (sizeof(struct record) + size + 7) & ~(size_t)7;
+}
+
+void *spool_reserve(struct spool_writer *writer, struct spool_lane *lane, size_t size)
+{
+    /* After one loss every thread stops: a trace with holes would give false findings. */
+    if (atomic_load_explicit(&writer->header->cut_off, memory_order_relaxed) ||
+        atomic_load_explicit(&writer->header->released, memory_order_relaxed))
+        return NULL;
+    size_t bytes = record_bytes(size);
+    if (bytes > MAX_RECORD_BYTES) {
+        writer->header->cut_off = EMSGSIZE;
+        return NULL;
+    }
+    if (!lane->chunk || lane->used + bytes > CHUNK_CAPACITY) {
+        spool_seal(lane);
+        take_chunk(writer, lane);
+    }
+    return lane->chunk ? lane->chunk->records + lane->used + sizeof(struct record) : NULL;
+}
+
+void spool_commit(struct spool_lane *lane, enum record_type type, size_t size, int64_t time_ns)
+{
+    char *start = lane->chunk->records + lane->used;
+    size_t bytes = record_bytes(size), filled = sizeof(struct record) + size;
+    *(struct record *)start = (struct record){type, (uint32_t)bytes, time_ns};
+    if (filled < bytes)
+        memset(start + filled, 0, bytes - filled);
+    lane->used += bytes;
+    atomic_store_explicit(&lane->chunk->used, lane->used, memory_order_release);
+}
+
+void spool_seal(struct spool_lane *lane)
+{
+    if (lane->chunk)
+        lane->chunk->state = CHUNK_SEALED;
+    lane->chunk = NULL;
+}

@@ -1,0 +1,23 @@
+/* format.h - what makes a file a trace. */
+#pragma once
+
+enum {
+    TRACE_APPLICATION_ID = 0x43554155, /* "CUAU" */
+    TRACE_FORMAT = 1,
+};
+
+enum file_state {
+    FILE_TRACE,
+    FILE_MISSING,
+    FILE_EMPTY,
+    FILE_TRUNCATED,
+    FILE_NEWER,
+    FILE_FOREIGN,
+    FILE_UNREADABLE
+};
+
+/* Judges a file by its first bytes. *problem describes any state but FILE_TRACE.
+ * Call it before the process opens the file with SQLite: closing a descriptor drops SQLite's locks. */
+enum file_state trace_file_state(const char *path, const char **problem);
+
+extern const char tables_sql[], views_sql[];
