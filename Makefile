@@ -9,13 +9,14 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
-CUDA_INCLUDE ?= $(shell scripts/find-cuda include)
-CUDA_INCLUDE := $(CUDA_INCLUDE)
+CUDA_INCLUDE := $(shell scripts/find-cuda include)
+CUPTI_INCLUDE := $(shell scripts/find-cuda cupti)
+NVCC := $(shell scripts/find-cuda nvcc)
 
 GENERATED := $(BUILD)/generated
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wno-missing-field-initializers -Wno-format-nonliteral
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE
-CUDA_FLAGS = -isystem $(CUDA_INCLUDE) -I$(GENERATED)
+CUDA_FLAGS = -isystem $(CUDA_INCLUDE) -isystem $(CUPTI_INCLUDE) -I$(GENERATED)
 override CFLAGS += $(LANGUAGE) $(WARNINGS)
 COMPILE = $(CC) $(CPPFLAGS) $(CFLAGS) -Isrc -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
 
@@ -77,5 +78,7 @@ $(BUILD)/obj/src/store/format.o: src/store/tables.sql src/store/views.sql
 
 clean:
 	rm -rf $(BUILD)
+
+include tests/tests.mk
 
 -include $(wildcard $(BUILD)/obj/src/*/*.d $(GENERATED)/*.d)

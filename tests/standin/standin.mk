@@ -1,4 +1,5 @@
-# The stand-ins for NVIDIA's driver, runtime and CUPTI. Needs CC, CFLAGS, LDFLAGS, BUILD and CUDA_INCLUDE.
+# The stand-ins for NVIDIA's driver, runtime and CUPTI. Needs CC, CFLAGS, LDFLAGS, BUILD,
+# CUDA_FLAGS and CUPTI_INCLUDE.
 
 STANDIN_OUT := $(BUILD)/tests/standin
 STANDIN_OBJ := $(BUILD)/obj/tests/standin
@@ -7,7 +8,7 @@ STANDIN_LIBS := $(addprefix $(STANDIN_OUT)/,libcuda.so.1 libcuda.so libcudart.so
 STANDIN_TEST := $(STANDIN_OUT)/test_standin
 
 # Version scripts choose the exports. Some entry points have no prototype in any header.
-STANDIN_COMPILE = $(CC) $(CFLAGS) -D_GNU_SOURCE -isystem $(CUDA_INCLUDE) -pthread -fPIC -fvisibility=default \
+STANDIN_COMPILE = $(CC) $(CFLAGS) -D_GNU_SOURCE $(CUDA_FLAGS) -pthread -fPIC -fvisibility=default \
 	-Wno-missing-prototypes -MMD -MP -c $< -o $@
 # The libraries call their own functions directly, and stay loaded because others keep pointers into them.
 STANDIN_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-soname,$(@F),-Bsymbolic,-z,nodelete \
@@ -49,10 +50,10 @@ $(STANDIN_OUT)/libcudart_static.a: $(STANDIN_OBJ)/runtime/static.o
 	$(AR) rcs $@ $<
 
 standin_call_names = echo 'const char *const $(1)_call_names[MAX_CALL_ID] = {'; \
-	sed -nE 's/^ *CUPTI_[A-Z]+_TRACE_CBID_(_*cu\w+) *= *([0-9]+).*/[\2] = "\1",/p' $(CUDA_INCLUDE)/cupti_$(1)_cbid.h; \
+	sed -nE 's/^ *CUPTI_[A-Z]+_TRACE_CBID_(_*cu\w+) *= *([0-9]+).*/[\2] = "\1",/p' $(CUPTI_INCLUDE)/cupti_$(1)_cbid.h; \
 	echo '};'
 
-$(STANDIN_OBJ)/cupti/call_names.c: $(CUDA_INCLUDE)/cupti_driver_cbid.h $(CUDA_INCLUDE)/cupti_runtime_cbid.h
+$(STANDIN_OBJ)/cupti/call_names.c: $(CUPTI_INCLUDE)/cupti_driver_cbid.h $(CUPTI_INCLUDE)/cupti_runtime_cbid.h
 	@mkdir -p $(@D)
 	{ echo '#include "records.h"'; $(call standin_call_names,driver); $(call standin_call_names,runtime); } >$@
 

@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #ifndef RUNTIME_VERSION
@@ -476,8 +477,85 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t *out, cudaLibrary_t library, const
     return WITH_DRIVER(cudaLibraryGetKernel_v12060, driver.cuLibraryGetKernel(out, library, name));
 }
 
+/* What nvcc's host code registers. The stand-in runs no machine code, so each kernel becomes an empty one of its name. */
+enum { MAX_KERNELS = 64, MAX_PTX_BYTES = 2048 };
+static struct {
+    const void *host_function;
+    const char *name;
+    CUkernel kernel;
+} registered[MAX_KERNELS];
+static int registered_count;
+
+static _Thread_local struct {
+    dim3 grid, block;
+    size_t shared_bytes;
+    cudaStream_t stream;
+} configuration;
+
+void **__cudaRegisterFatBinary(void *image)
+{
+    return image;
+}
+
+void __cudaRegisterFatBinaryEnd(void **image)
+{
+    (void)image;
+}
+
+void __cudaUnregisterFatBinary(void **image)
+{
+    (void)image;
+}
+
+char __cudaInitModule(void **image)
+{
+    return image != NULL;
+}
+
+/* NVIDIA's takes more parameters, which the caller cleans up. */
+void __cudaRegisterFunction(void **image, const void *host_function, const char *name)
+{
+    (void)image;
+    if (registered_count < MAX_KERNELS)
+        registered[registered_count++] = (__typeof__(*registered)){host_function, name, NULL};
+}
+
+cudaError_t __cudaGetKernel(cudaKernel_t *out, const void *host_function)
+{
+    return GIVE(out, (cudaKernel_t)host_function);
+}
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream)
+{
+    configuration = (__typeof__(configuration)){grid, block, shared_bytes, stream};
+    return 0;
+}
+
+cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_bytes, cudaStream_t *stream)
+{
+    *grid = configuration.grid;
+    *block = configuration.block;
+    *shared_bytes = configuration.shared_bytes;
+    return GIVE(stream, configuration.stream);
+}
+
+static CUfunction kernel_of(const void *handle)
+{
+    for (int i = 0; i < registered_count; i++) {
+        if (registered[i].host_function != handle)
+            continue;
+        char ptx[MAX_PTX_BYTES];
+        CUlibrary library;
+        snprintf(ptx, sizeof ptx, ".version 7.8\n.target sm_75\n.visible .entry %s()\n{\nret;\n}\n", registered[i].name);
+        if (!registered[i].kernel && !driver.cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0))
+            driver.cuLibraryGetKernel(&registered[i].kernel, library, registered[i].name);
+        return (CUfunction)registered[i].kernel;
+    }
+    return (CUfunction)handle;
+}
+
 #define LAUNCH(id) \
-    WITH_CONTEXT(id, driver.cuLaunchKernel((CUfunction)kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, \
+    WITH_CONTEXT(id, driver.cuLaunchKernel(kernel_of(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z, \
                                            shared_bytes, stream, arguments, NULL))
 
 cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,

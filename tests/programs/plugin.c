@@ -1,0 +1,21 @@
+/* A library that uses a shared runtime. */
+#include <cuda_runtime_api.h>
+
+int plugin_runtime_version(int *version)
+{
+    return cudaRuntimeGetVersion(version);
+}
+
+int plugin_work(void)
+{
+    void *buffer;
+    return cudaMalloc(&buffer, 64) || cudaMemset(buffer, 0, 64) || cudaFree(buffer);
+}
+
+int plugin_bad_copy(void)
+{
+    static char host[8 << 20];
+    void *buffer;
+    int failed = cudaMalloc(&buffer, 64) || cudaMemcpy(buffer, host, sizeof host, cudaMemcpyHostToDevice); /* at: copy */
+    return cudaFree(buffer) || failed;
+}

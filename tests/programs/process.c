@@ -1,0 +1,206 @@
+/* Threads, children and ends of every kind. */
+#include <cupti.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common.h"
+
+enum { THREADS = 8, ROUNDS = 500 };
+
+static CUdeviceptr set_memory(int times)
+{
+    use_device(0);
+    CUdeviceptr buffer = device_buffer();
+    for (int i = 0; i < times; i++)
+        CHECK(cuMemsetD8Async(buffer, i, BYTES, NULL));
+    return buffer;
+}
+
+static void clean(void)
+{
+    CHECK(cuMemFree(set_memory(10)));
+}
+
+static void long_run(void)
+{
+    CHECK(cuMemFree(set_memory(200000)));
+}
+
+static void no_cuda(void)
+{
+    REQUIRE(!dlsym(RTLD_DEFAULT, "no_such_function"));
+}
+
+static void *churn(void *context)
+{
+    CHECK(cuCtxSetCurrent(context));
+    for (int i = 0; i < ROUNDS; i++) {
+        CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+        CUevent event = new_event();
+        CUdeviceptr buffer = device_buffer();
+        CHECK(cuMemsetD8Async(buffer, 0, BYTES, stream));
+        CHECK(cuEventRecord(event, stream));
+        CHECK(cuStreamWaitEvent(CU_STREAM_PER_THREAD, event, 0));
+        CHECK(cuEventSynchronize(event));
+        CHECK(cuMemFree(buffer));
+        CHECK(cuEventDestroy(event));
+        CHECK(cuStreamDestroy(stream));
+    }
+    return NULL;
+}
+
+/* The threads take over one another's handles and addresses as fast as they can. */
+static void threads(void)
+{
+    CUcontext context = use_device(0);
+    pthread_t all[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        CHECK(pthread_create(&all[i], NULL, churn, context));
+    for (int i = 0; i < THREADS; i++)
+        CHECK(pthread_join(all[i], NULL));
+}
+
+static volatile sig_atomic_t child_signals;
+
+static void count_child_signal(int number)
+{
+    child_signals += number == SIGCHLD;
+}
+
+static void undisturbed(void)
+{
+    sigset_t mask;
+    signal(SIGCHLD, count_child_signal);
+    CUdeviceptr buffer = set_memory(1);
+    for (int i = 0; i < 20000; i++) {
+        errno = EDOM;
+        CHECK(cuCtxGetCurrent(&(CUcontext){0}));
+        CHECK(cuStreamWaitEvent(NULL, new_event(), 0));
+        REQUIRE(errno == EDOM);
+    }
+    CHECK(cuMemFree(buffer));
+    CHECK(sigprocmask(SIG_BLOCK, NULL, &mask));
+    REQUIRE(wait(NULL) == -1 && errno == ECHILD && !child_signals && !sigismember(&mask, SIGTERM));
+}
+
+static void wait_for_success(pid_t child)
+{
+    int status;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void children(void)
+{
+    CUdeviceptr buffer = set_memory(1);
+    fflush(NULL);
+    pid_t child = fork();
+    if (!child)
+        exit(0);
+    wait_for_success(child);
+    if (!(child = fork()))
+        _exit(cuMemsetD8(buffer, 0, 1) == CUDA_SUCCESS);
+    wait_for_success(child);
+    if (!(child = fork()))
+        _exit(chdir("/") || execl("/proc/self/exe", "process", "clean", NULL));
+    wait_for_success(child);
+    CHECK(cuMemFree(buffer));
+}
+
+static void closes_descriptors(void)
+{
+    set_memory(1);
+    for (int fd = STDERR_FILENO + 1; fd < 1024; fd++)
+        close(fd);
+    set_memory(50000);
+}
+
+static void exits_with_7(void)
+{
+    clean();
+    exit(7);
+}
+
+static void killed(void)
+{
+    set_memory(10);
+    raise(SIGKILL);
+}
+
+static void quick_exits(void)
+{
+    set_memory(10);
+    _exit(0);
+}
+
+static void execs(void)
+{
+    set_memory(10);
+    execl("/proc/self/exe", "process", "clean", NULL);
+}
+
+/* Runs until its standard input is closed. */
+static void serves(void)
+{
+    CUdeviceptr buffer = set_memory(10);
+    puts("ready");
+    fflush(stdout);
+    while (getchar() != EOF)
+        ;
+    CHECK(cuMemFree(buffer));
+}
+
+static CUdeviceptr freed_at_exit;
+
+__attribute__((destructor)) static void free_at_exit(void)
+{
+    if (freed_at_exit)
+        cuMemFree(freed_at_exit);
+}
+
+static void frees_at_exit(void)
+{
+    freed_at_exit = set_memory(1);
+}
+
+static int profiled_memsets;
+static __typeof__(&cuptiActivityGetNextRecord) next_record;
+
+static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = malloc(*size = 1 << 20);
+    *most_records = 0;
+}
+
+static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+{
+    (void)context, (void)stream, (void)size;
+    for (CUpti_Activity *record = NULL; next_record(buffer, used, &record) == CUPTI_SUCCESS;)
+        profiled_memsets += record->kind == CUPTI_ACTIVITY_KIND_MEMSET;
+    free(buffer);
+}
+
+static void own_profiler(void)
+{
+#define CUPTI(name) ((__typeof__(&(name)))dlsym(cupti, #name))
+    set_memory(3);
+    CHECK(cuCtxSynchronize());
+    void *cupti = dlopen("libcupti.so.13", RTLD_NOW);
+    REQUIRE(cupti);
+    next_record = CUPTI(cuptiActivityGetNextRecord);
+    CHECK(CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer));
+    CHECK(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMSET));
+    set_memory(5);
+    CHECK(cuCtxSynchronize());
+    CHECK(CUPTI(cuptiActivityFlushAll)(0));
+    EXPECT(profiled_memsets, 5);
+}
+
+#define SCENARIOS(X) \
+    X(clean) X(long_run) X(no_cuda) X(threads) X(undisturbed) X(children) X(closes_descriptors) X(exits_with_7) \
+    X(killed) X(quick_exits) X(execs) X(serves) X(frees_at_exit) X(own_profiler)
+MAIN(SCENARIOS)

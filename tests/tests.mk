@@ -1,0 +1,48 @@
+# The stand-ins, the test programs and the unit tests.
+
+include tests/standin/standin.mk
+
+PROGRAMS := $(BUILD)/tests/programs
+CUDA_LIB := $(shell scripts/find-cuda lib)
+PROGRAM_HEADERS := $(wildcard tests/programs/*.h)
+# No search path is linked in: the tests choose between the stand-ins and a real driver when they run.
+WITH_STANDIN := -L$(STANDIN_OUT) -Wl,-rpath-link,$(STANDIN_OUT)
+BUILD_PROGRAM = $(CC) $(CFLAGS) $(LDFLAGS) -O1 -g $(CUDA_FLAGS) $< $(WITH_STANDIN) -pthread -ldl -o $@
+
+C_PROGRAMS := $(addprefix $(PROGRAMS)/,decoding misuse peers process)
+$(C_PROGRAMS): $(PROGRAMS)/%: tests/programs/%.c $(PROGRAM_HEADERS) | $(STANDIN_LIBS)
+	@mkdir -p $(@D)
+	$(BUILD_PROGRAM) -lcuda
+
+$(PROGRAMS)/routes: tests/programs/routes.c $(PROGRAM_HEADERS)
+	@mkdir -p $(@D)
+	$(BUILD_PROGRAM)
+
+$(PROGRAMS)/plugin%.so: tests/programs/plugin.c | $(STANDIN_LIBS)
+	@mkdir -p $(@D)
+	$(BUILD_PROGRAM) -O2 -shared -fPIC -l:libcudart.so.$*
+
+# chevrons-OPTIMIZATION-RUNTIME. The runtime `nvidia` is the real static one, which needs a GPU.
+CHEVRONS := $(foreach level,O0 O2,$(addprefix $(PROGRAMS)/chevrons-$(level)-,shared static nvidia))
+RUNTIME_shared := -lcudart
+RUNTIME_static := -l:libcudart_static.a
+RUNTIME_nvidia := $(CUDA_LIB)/libcudart_static.a -lrt
+LINK_WITH_RUNTIME = $(CXX) $(LDFLAGS) $< $(WITH_STANDIN) $(RUNTIME_$(lastword $(subst -, ,$(@F)))) -pthread -ldl -o $@
+
+$(PROGRAMS)/chevrons-%.o: tests/programs/chevrons.cu $(PROGRAM_HEADERS)
+	@mkdir -p $(@D)
+	$(NVCC) -ccbin $(CXX) -g -$* -c $< -o $@
+
+$(filter $(PROGRAMS)/chevrons-O0-%,$(CHEVRONS)): $(PROGRAMS)/chevrons-O0.o $(STANDIN_LIBS)
+	$(LINK_WITH_RUNTIME) -lcuda
+$(filter $(PROGRAMS)/chevrons-O2-%,$(CHEVRONS)): $(PROGRAMS)/chevrons-O2.o $(STANDIN_LIBS)
+	$(LINK_WITH_RUNTIME) -lcuda
+
+$(PROGRAMS)/libkernel_counter.so: tests/gpu/kernel_counter.c
+	@mkdir -p $(@D)
+	$(BUILD_PROGRAM) -shared -fPIC
+
+TEST_PROGRAMS := $(C_PROGRAMS) $(CHEVRONS) $(addprefix $(PROGRAMS)/,routes plugin12.so plugin13.so libkernel_counter.so)
+
+.PHONY: test-programs
+test-programs: all $(STANDIN_LIBS) $(TEST_PROGRAMS)
