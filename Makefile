@@ -79,6 +79,40 @@ $(BUILD)/obj/src/store/format.o: src/store/tables.sql src/store/views.sql
 clean:
 	rm -rf $(BUILD)
 
+# Each starts a second make, which finds the toolkit that the set-up may have just installed.
+AGAIN = $(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
+.PHONY: setup demo test test-gpu lint run-demo run-lint
+setup:
+	@scripts/setup build
+demo:
+	@scripts/setup build demo
+	@+$(AGAIN) -s run-demo
+test:
+	@scripts/setup build demo test
+	@+$(AGAIN) -s run-tests
+test-gpu:
+	@scripts/setup build demo test
+	@+$(AGAIN) -s run-gpu-tests
+lint:
+	@scripts/setup build demo test lint
+	@+$(AGAIN) -s run-lint
+
 include tests/tests.mk
+
+# The demo is linked twice: with NVIDIA's runtime for a GPU, and with the stand-in's for a machine without one.
+$(BUILD)/demo/demo.o: examples/demo.cu
+	@mkdir -p $(@D)
+	$(NVCC) -ccbin $(CXX) -g -c $< -o $@
+
+$(BUILD)/demo/demo-nvidia $(BUILD)/demo/demo-static: $(BUILD)/demo/demo.o $(STANDIN_LIBS)
+	$(LINK_WITH_RUNTIME)
+
+run-demo: all $(BUILD)/demo/demo-nvidia $(BUILD)/demo/demo-static
+	scripts/demo $(BUILD)
+
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+run-lint: $(GENERATED)/api_ids.h
+	scripts/lint $(LANGUAGE) -Isrc $(CUDA_FLAGS)
+	$(MAKE) BUILD=$(BUILD)/checked CFLAGS='-O1 -g -Werror $(SANITIZE)' LDFLAGS='$(SANITIZE)' run-tests
 
 -include $(wildcard $(BUILD)/obj/src/*/*.d $(GENERATED)/*.d)

@@ -46,3 +46,20 @@ TEST_PROGRAMS := $(C_PROGRAMS) $(CHEVRONS) $(addprefix $(PROGRAMS)/,routes plugi
 
 .PHONY: test-programs
 test-programs: all $(STANDIN_LIBS) $(TEST_PROGRAMS)
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/unit/%,$(wildcard tests/unit/test_*.c))
+$(BUILD)/tests/unit/%: tests/unit/%.c tests/unit/unit.h $(CORE_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Isrc $< $(CORE_OBJECTS) -lcmocka $(TOOL_LIBS) -o $@
+
+# Debian's pytest belongs to Debian's Python, which need not be the first on PATH.
+PYTEST = $(if $(shell $(PYTHON) -c 'import pytest' 2>/dev/null && echo found),$(PYTHON),/usr/bin/python3) -B -m pytest \
+	--build=$(BUILD) $(PYTEST_FLAGS)
+
+.PHONY: run-tests run-gpu-tests
+run-tests: test-programs $(BUILD)/demo/demo-nvidia $(BUILD)/demo/demo-static $(UNIT_TESTS) $(STANDIN_TEST)
+	set -e; for test in $(STANDIN_TEST) $(UNIT_TESTS); do $$test; done
+	$(PYTEST)
+
+run-gpu-tests: test-programs
+	$(PYTEST) --gpu

@@ -70,7 +70,7 @@ static void remember(struct process *process, const struct known *object, uint64
 
 static struct known store_object(struct process *process, struct object_row row)
 {
-    row.id = store_new_id(process->store, TABLE_object);
+    row.id = row.id ? row.id : store_new_id(process->store, TABLE_object);
     row.process_id = process->row.id;
     store_put(process->store, object, &row);
     return (struct known){row.id,   row.context_id, row.parent_id,   row.handle, row.bytes,
@@ -174,7 +174,9 @@ struct known object_create(struct process *process, const struct thread *thread,
 {
     enum object_kind kind = created->handle.kind;
     struct known *same = created->repeatable ? current_life(process, created->handle, 0) : NULL;
-    bool adopted = same && same->variant == VARIANT_UNSEEN && created->variant != VARIANT_UNSEEN;
+    /* The runtime makes a primary context current, by a private route, before it retains it. */
+    bool adopted =
+        same && same->references && same->variant == VARIANT_UNSEEN && created->variant != VARIANT_UNSEEN;
     if (same && same->references && same->start == created->handle.value && !adopted) {
         /* These must be released as often as they were opened. */
         same->references += kind == OBJECT_PHYSICAL || created->variant == VARIANT_IPC;
@@ -184,6 +186,7 @@ struct known object_create(struct process *process, const struct thread *thread,
     const struct known *primary =
         created->variant == VARIANT_GREEN ? live_primary_context(process, created->device) : NULL;
     struct object_row row = {
+        .id = adopted ? same->id : 0,
         .kind = kind,
         .variant = created->variant == VARIANT_POOL && thread->call.capture_id ? VARIANT_GRAPH : created->variant,
         .handle = (int64_t)created->handle.value,

@@ -65,6 +65,8 @@ static enum origin origin_by_place(const struct frame *frame)
     const char *path = frame->module->path;
     if (!path)
         return ORIGIN_LIBRARY;
+    if (starts_with(or_empty(frame->at.function), "libcudart_static_"))
+        return ORIGIN_CUDA;
     if (frame->module->is_executable) {
         bool is_entry = !strcmp(or_empty(frame->at.function), "_start");
         if (is_entry || matches_any(interpreters, path_base(path)))
@@ -80,9 +82,7 @@ static enum origin origin_by_place(const struct frame *frame)
 /* The runtime has no lines; a helper of the user's with such a name has, or is a C++ function far from it. */
 static bool is_runtime_entry(const struct frame *frame)
 {
-    const char *name = or_empty(frame->at.function);
-    name += starts_with(name, "__") ? 2 : 0;
-    return starts_with(name, "cuda") && isupper((unsigned char)name[4]) && !strpbrk(name, ":<") &&
+    return looks_like_runtime_call(or_empty(frame->at.function)) &&
            (!frame->at.file || frame->origin == ORIGIN_CUDA);
 }
 
@@ -123,10 +123,14 @@ static bool is_host_function_of(const struct frame *frame, const struct frame *s
     while (start > name && start[-1] != ':' && start[-1] != ' ')
         start--;
     char mangled[256], plain[256];
-    snprintf(mangled, sizeof mangled, "%d%.*s", (int)(end - start), (int)(end - start), start);
+    int mangled_length = snprintf(mangled, sizeof mangled, "%d%.*s", (int)(end - start), (int)(end - start), start);
+    /* A name that another one follows is a namespace. */
+    const char *own = mangled_length < (int)sizeof mangled ? strstr(stub_name, mangled) : NULL;
+    while (own && strstr(stub_name, "_ZN") && isdigit((unsigned char)own[mangled_length]))
+        own = strstr(own + 1, mangled);
     int length = snprintf(plain, sizeof plain, "__device_stub_%.*s", (int)(end - start), start);
     const char *templated = length < (int)sizeof plain ? strstr(stub_name, plain) : NULL;
-    return end > start && (strstr(stub_name, mangled) || (templated && strchr("<", templated[length])));
+    return end > start && (own || (templated && strchr("<", templated[length])));
 }
 
 /* Returns the first frame from `first` on that is no part of a launch's stubs. */

@@ -92,13 +92,19 @@ bool has_static_runtime(const struct binary *binary)
            memmem(constants, header.sh_size, entry_point, sizeof entry_point);
 }
 
+bool looks_like_runtime_call(const char *name)
+{
+    name += starts_with(name, "__") ? 2 : 0;
+    return starts_with(name, "cuda") && isupper((unsigned char)name[4]) && !strpbrk(name, ":<");
+}
+
 static bool is_runtime_name(const char *text, size_t available)
 {
     size_t length = 0;
     while (length < available && length < MAX_NAME_BYTES &&
            (isalnum((unsigned char)text[length]) || text[length] == '_'))
         length++;
-    return length < available && !text[length] && starts_with(text, "cuda") && isupper((unsigned char)text[4]);
+    return length < available && !text[length] && looks_like_runtime_call(text);
 }
 
 const char *runtime_name_in(const struct binary *binary, uint64_t address)

@@ -4,6 +4,7 @@
 
 #include "collect/binary.h"
 
+bool looks_like_runtime_call(const char *name);
 bool has_static_runtime(const struct binary *binary);
 /* Each runtime entry point passes its own name to profilers. Returns it for the function at `address`, or NULL. */
 const char *runtime_name_in(const struct binary *binary, uint64_t address);

@@ -35,14 +35,14 @@ void failures_begin(struct model *model)
         if (store_get(model->store, api, record.api_id)->action == ACTION_CHECK || is_sticky(record.result))
             continue;
         record.error = arena_text(&model->arena, record.error);
-        arrput(thread_state(model, record.thread_id)->unlogged, record);
+        arrput(thread_state(model, record.thread_id)->unlogged, (struct unlogged){record});
     }
 }
 
 static void add_failure(struct model *model, struct failure failure, uint64_t key)
 {
     key = hash_number(hash_text(hash_number(key, failure.code), failure.api_name), failure.at_shutdown);
-    key = hash_number(key, failure.call.process->id);
+    key = hash_number(hash_number(key, failure.call.process->id), failure.call.row.thread_id);
     if (!hmget(model->failure_groups, key)) {
         arrput(model->failures, failure);
         hmput(model->failure_groups, key, arrlen(model->failures));
@@ -57,11 +57,11 @@ static bool is_at_shutdown(const struct process_row *process, int64_t time_ns, i
     return code == STATUS_SHUTTING_DOWN || (process->exiting_ns && time_ns >= process->exiting_ns);
 }
 
-static void add_unlogged(struct model *model, const struct thread_state *thread,
-                         const struct runtime_record_row *record)
+static void add_unlogged(struct model *model, const struct unlogged *unlogged)
 {
+    const struct runtime_record_row *record = &unlogged->record;
     const struct api_row *api = store_get(model->store, api, record->api_id);
-    struct call before = model_call(model, thread->last_call_id);
+    struct call before = model_call(model, unlogged->call_before_id);
     before.process = store_get(model->store, process, record->process_id);
     if (process_state(model, record->process_id)->faulted)
         return;
@@ -79,37 +79,67 @@ static void add_unlogged(struct model *model, const struct thread_state *thread,
                 ~before.row.stack_id);
 }
 
-/* A CUPTI record that overlaps a logged failure of its thread is that same failure. */
+static bool names_agree(const char *one, const char *other)
+{
+    return !one || strstr(one, other) || strstr(other, one);
+}
+
+/* A CUPTI record that overlaps a logged failure of its thread is that same failure. The others never reached us. */
 static void settle_unlogged(struct model *model, struct thread_state *thread, const struct call *call)
 {
-    for (; thread->next_unlogged < arrlen(thread->unlogged); thread->next_unlogged++) {
-        const struct runtime_record_row *record = &thread->unlogged[thread->next_unlogged];
+    for (ptrdiff_t i = thread->next_unlogged; i < arrlen(thread->unlogged); i++) {
+        struct runtime_record_row *record = &thread->unlogged[i].record;
+        if (!thread->unlogged[i].call_before_id && (!call || call->row.start_ns > record->start_ns))
+            thread->unlogged[i].call_before_id = thread->last_call_id;
         int64_t end_ns = add_saturated(record->start_ns, record->duration_ns);
-        if (call && record->start_ns > add_saturated(call_end_ns(call), CLOCK_SLACK_NS))
-            return;
         if (!call || add_saturated(end_ns, CLOCK_SLACK_NS) < call->row.start_ns) {
-            add_unlogged(model, thread, record);
-            continue;
+            if (record->result)
+                add_unlogged(model, &thread->unlogged[i]);
+            thread->next_unlogged = i + 1;
+        } else if (record->start_ns > add_saturated(call_end_ns(call), CLOCK_SLACK_NS)) {
+            return;
+        } else if (record->result && call_failed(call) &&
+                   names_agree(model_runtime_name(model, call),
+                               store_get(model->store, api, record->api_id)->name)) {
+            record->result = 0;
+            return;
         }
-        const char *runtime_name = model_runtime_name(model, call);
-        const char *name = store_get(model->store, api, record->api_id)->name;
-        if (call_failed(call) && (!runtime_name || strstr(name, runtime_name)))
-            thread->next_unlogged++;
-        return;
     }
+}
+
+/* The runtime learns that a thread has no usable context by trying the call. It then makes one, and tries again. */
+static bool asks_for_context(int64_t code)
+{
+    return code == STATUS_NOT_INITIALIZED || code == STATUS_INVALID_CONTEXT || code == STATUS_CONTEXT_DESTROYED;
+}
+
+/* Each copy of the runtime unloads its code and releases its contexts at exit, when the driver has already gone. */
+static bool is_teardown(struct model *model, const struct call *call)
+{
+    enum object_kind kind = model_object(model, call->row.object_id)->kind;
+    bool of_runtime = call->api->action == ACTION_DESTROY && (kind == OBJECT_MODULE || kind == OBJECT_NONE);
+    return call->row.result == STATUS_SHUTTING_DOWN && (of_runtime || model_made_by_library(model, call));
 }
 
 /* Whether the failure stayed inside the runtime or is another row's to report. */
 static bool is_hidden(struct model *model, const struct call *call, const struct failure_row *row)
 {
+    if (is_teardown(model, call))
+        return true;
     if (call->api->layer == LAYER_RUNTIME)
         return call->api->action == ACTION_CHECK || row->cause_call_id;
     if (row->outer_call_id)
         return store_get(model->store, failure, row->outer_call_id)->cause_call_id != call->row.id;
     /* A look-up is a question, and a static runtime asks questions of its own in calls that ask none. */
     const char *runtime_name = model_runtime_name(model, call);
+    enum action action = call->api->action;
+    bool logged_on_failure =
+        action == ACTION_QUERY || action == ACTION_STREAM_QUERY || action == ACTION_EVENT_QUERY;
+    if (logged_on_failure && asks_for_context(call->row.result) &&
+        (runtime_name || model_made_by_library(model, call)))
+        return true; /* Its retry would not show. */
     return starts_with(call->api->name, "cuGetProcAddress") ||
-           (call->api->action == ACTION_QUERY && runtime_name && !strstr(runtime_name, "Get") &&
+           (action == ACTION_QUERY && runtime_name && !strstr(runtime_name, "Get") &&
             !strstr(runtime_name, "Attribute"));
 }
 
@@ -144,11 +174,33 @@ static void add_logged(struct model *model, const struct call *call)
                 group_key(model, call));
 }
 
+static int64_t own_site(struct model *model, const struct call *call)
+{
+    const struct frame *site = stack_site(model_stack(model, call->row.stack_id));
+    return site && site->origin == ORIGIN_OWN && site->at.function ? site->at.module_offset : 0;
+}
+
+/* Drops the held failure if `next` tries it again with another outcome, and reports it once no retry can come. */
+static void settle_held(struct model *model, struct thread_state *thread, const struct call *next)
+{
+    struct call held = thread->held;
+    if (!held.row.id || (next && !next->row.stack_id))
+        return;
+    bool same_place = next && own_site(model, next) == own_site(model, &held);
+    bool retries = same_place && next->row.api_id == held.row.api_id;
+    if (same_place && !retries && !action_enqueues(next->api->action))
+        return;
+    thread->held = (struct call){0};
+    if (!retries || next->row.result == held.row.result)
+        add_logged(model, &held);
+}
+
 void failures_apply(struct model *model, const struct call *call)
 {
     struct process_state *process = process_state(model, call->process->id);
     struct thread_state *thread = thread_state(model, call->row.thread_id);
     settle_unlogged(model, thread, call);
+    settle_held(model, thread, call);
     if (call->row.stack_id)
         thread->last_call_id = call->row.id;
     if (!call->row.result && action_is_timed(call->api->action))
@@ -159,14 +211,18 @@ void failures_apply(struct model *model, const struct call *call)
     process->faulted = is_sticky(call->row.result);
     if (process->faulted)
         arrput(model->faults, ((struct fault){*call, progress_unfinished_launches(model, call->process->id)}));
+    else if (asks_for_context(call->row.result) && !call->row.runtime_api_id && !thread->held.row.id)
+        thread->held = *call;
     else
         add_logged(model, call);
 }
 
 void failures_end(struct model *model)
 {
-    for (ptrdiff_t i = 0; i < hmlen(model->threads); i++)
+    for (ptrdiff_t i = 0; i < hmlen(model->threads); i++) {
         settle_unlogged(model, model->threads[i].value, NULL);
+        settle_held(model, model->threads[i].value, NULL);
+    }
     arr_each(failure, model->failures)
         failure->recovered =
             process_state(model, failure->call.process->id)->last_work_call_id > failure->last_call_id;

@@ -28,10 +28,16 @@ struct process_state {
     bool faulted, has_static_runtime;
 };
 
+struct unlogged {
+    struct runtime_record_row record; /* Its result is cleared if a logged call turns out to be the same failure. */
+    int64_t call_before_id;
+};
+
 struct thread_state {
-    struct runtime_record_row *unlogged; /* CUPTI's failed runtime calls, oldest first. */
+    struct unlogged *unlogged; /* CUPTI's failed runtime calls, oldest first. */
     ptrdiff_t next_unlogged;
     int64_t last_call_id;
+    struct call held; /* A failure that a static runtime may be about to mend and retry. */
 };
 
 #define POINTER_MAP(type) \

@@ -91,8 +91,9 @@ static void put_callers(struct page *page, const struct site *site)
     }
 }
 
-static void put_site(struct page *page, const struct site *site, const char *style, bool is_first)
+static void put_site(struct page *page, const struct finding *finding, const struct site *site)
 {
+    bool is_first = site == finding->sites;
     put(page, BLUE, "%*s%s ", page->gutter, "", is_first ? "-->" : ":::");
     put_place(page, &site->at);
     if (site->range)
@@ -106,13 +107,13 @@ static void put_site(struct page *page, const struct site *site, const char *sty
         indent = columns_of(site->at.source, strspn(site->at.source, " \t"));
     }
     put_margin(page, "| ");
-    put(page, is_first ? style : BLUE, "%*s%s%s", indent, "",
+    put(page, is_first ? severity_styles[finding->severity] : BLUE, "%*s%s%s", indent, "",
         !site->at.source ? ""
         : is_first       ? "^ "
                          : "- ",
         site->label);
     end_line(page);
-    if (is_first)
+    if (is_first && (finding->severity != SEVERITY_NOTE || site->at.origin == ORIGIN_OWN))
         put_callers(page, site);
 }
 
@@ -138,7 +139,7 @@ static void put_finding(struct page *page, const struct finding *finding)
         put(page, NULL, " (%" PRId64 " times)", finding->count);
     end_line(page);
     arr_each(site, finding->sites)
-        put_site(page, site, style, site == finding->sites);
+        put_site(page, finding, site);
     arr_each(detail, finding->details)
         put_remark(page, "", *detail);
     put_remark(page, "fix: ", finding->fix);

@@ -103,7 +103,10 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
             failure->at_shutdown  ? " during exit"
             : failure->by_library ? " inside a library"
                                   : "");
-    if (failure->at_shutdown)
+    if (failure->code == STATUS_NOT_INITIALIZED && failure->call.process->driver_version == 0)
+        finding->fix =
+            "Call cuInit first. A child forked after its parent used CUDA cannot use it: spawn the child instead.";
+    else if (failure->at_shutdown)
         finding->fix = "Release CUDA objects before main returns, not in static destructors.";
     else if (severity == SEVERITY_NOTE)
         finding->fix = "None is needed if the caller expects this answer and handles it.";

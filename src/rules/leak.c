@@ -27,14 +27,14 @@ static const char *noun_of_leak(const struct object_row *object)
     }
 }
 
-/* The runtime's teardown at exit releases everything, which is no credit to the program. A reset before then is. */
-static bool outlived_program(struct audit *audit, const struct object_row *object,
-                             const struct process_row *process)
+/* The runtime releases its primary context at exit, and all in it, which is no credit to the program. A reset is.
+ */
+static bool outlived_program(struct audit *audit, const struct object_row *object)
 {
     if (!object->destroyed_call_id)
         return true;
     struct call destroyer = model_call(audit->model, object->destroyed_call_id);
-    return process->exiting_ns && destroyer.row.start_ns >= process->exiting_ns && !destroyer.row.object_id;
+    return starts_with(destroyer.api->name, "cuDevicePrimaryCtxRelease");
 }
 
 static void check_object(struct audit *audit, const struct object_row *object)
@@ -42,7 +42,7 @@ static void check_object(struct audit *audit, const struct object_row *object)
     const char *noun = noun_of_leak(object);
     const struct process_row *process = store_get(model_store(audit->model), process, object->process_id);
     /* A process that failed or was cut short had no chance to clean up. */
-    if (!noun || process->exit_status != 0 || !outlived_program(audit, object, process) ||
+    if (!noun || process->exit_status != 0 || !outlived_program(audit, object) ||
         model_has_fault(audit->model, process->id))
         return;
     struct call creation = model_call(audit->model, object->created_call_id);

@@ -1,16 +1,8 @@
 /* A refused <<<>>> launch whose error the program never fetched. */
 #include "rules/rule.h"
 
-struct refusal {
-    struct call call;
-    int64_t count;
-};
-
 struct state {
-    struct {
-        uint64_t key;
-        struct refusal *value; /* Since the thread last fetched an error. */
-    } * refusals_of_thread;
+    struct number_entry *last_check_of_thread; /* The latest call that fetched an error. */
 };
 
 /* A direct call returns its result, which the program may well have looked at. Only a stub drops it. */
@@ -27,24 +19,10 @@ static bool is_chevron_launch(struct audit *audit, const struct call *call)
 
 static void on_call(struct audit *audit, const struct call *call, void *data)
 {
+    (void)audit;
     struct state *state = data;
-    if (!call_failed(call))
-        return;
-    struct refusal *refusals = hmget(state->refusals_of_thread, call->row.thread_id);
-    bool passes_on = store_get(model_store(audit->model), failure, call->row.id)->cause_call_id;
-    if (call->api->action == ACTION_CHECK) {
-        arrclear(refusals);
-    } else if (call->api->action == ACTION_LAUNCH && !passes_on && !is_sticky(call->row.result) &&
-               is_chevron_launch(audit, call)) {
-        struct refusal *same = NULL;
-        arr_each(refusal, refusals)
-            same = refusal->call.row.stack_id == call->row.stack_id ? refusal : same;
-        if (same)
-            *same = (struct refusal){*call, same->count + 1};
-        else
-            arrput(refusals, ((struct refusal){*call, 1}));
-    }
-    hmput(state->refusals_of_thread, call->row.thread_id, refusals);
+    if (call->api->action == ACTION_CHECK && call_failed(call))
+        hmput(state->last_check_of_thread, call->row.thread_id, call->row.id);
 }
 
 /* A static runtime's checks show only in CUPTI's records, and those must reach to the end. */
@@ -61,32 +39,38 @@ static bool cupti_saw_no_check(struct audit *audit, const struct call *launch)
             launch->row.thread_id, launch->row.start_ns, launch->process->id));
 }
 
-static void report(struct audit *audit, const struct refusal *refusal)
+static bool went_unchecked(struct audit *audit, struct state *state, const struct failure *failure)
 {
-    const struct call *call = &refusal->call;
-    bool wrapped = call->row.runtime_api_id || call->api->layer == LAYER_RUNTIME;
-    bool lost_calls = store_number(model_store(audit->model), "SELECT 1 FROM raw_gaps WHERE kind = 'calls_lost'");
-    if (call->process->ending != ENDING_EXIT || lost_calls || !(wrapped || cupti_saw_no_check(audit, call)))
-        return;
-    enum severity severity = model_made_by_library(audit->model, call) ? SEVERITY_NOTE : SEVERITY_WARNING;
-    struct finding *finding = finding_at(audit, &rule_unchecked_error, severity, call, NULL, refusal->count);
-    if (finding->message)
-        return;
-    finding->message = say(audit, "the launch of %s was refused, and the program never looked",
-                           name_of_kernel(audit, call->row.work_id));
-    finding_add_site(audit, finding, "launch", call,
-                     "no cudaGetLastError or cudaPeekAtLastError followed on this thread");
+    const struct call *call = &failure->call;
+    if (failure->action != ACTION_LAUNCH || failure->unlogged || !is_chevron_launch(audit, call))
+        return false;
+    /* Otherwise the check may be among the calls that never came, or were lost. */
+    if (call->process->ending != ENDING_EXIT || model_has_fault(audit->model, call->process->id) ||
+        store_number(model_store(audit->model), "SELECT 1 FROM raw_gaps WHERE kind = 'calls_lost'"))
+        return false;
+    if (call->row.runtime_api_id || call->api->layer == LAYER_RUNTIME)
+        return hmget(state->last_check_of_thread, call->row.thread_id) < call->row.id;
+    return cupti_saw_no_check(audit, call);
 }
 
 static void on_end(struct audit *audit, void *data)
 {
     struct state *state = data;
-    for (ptrdiff_t i = 0; i < hmlen(state->refusals_of_thread); i++) {
-        arr_each(refusal, state->refusals_of_thread[i].value)
-            report(audit, refusal);
-        arrfree(state->refusals_of_thread[i].value);
+    const struct failure *failures = model_failures(audit->model);
+    arr_each(failure, failures) {
+        if (!went_unchecked(audit, state, failure))
+            continue;
+        const struct call *call = &failure->call;
+        enum severity severity = failure->by_library ? SEVERITY_NOTE : SEVERITY_WARNING;
+        struct finding *finding = finding_at(audit, &rule_unchecked_error, severity, call, NULL, failure->count);
+        if (finding->message)
+            continue;
+        finding->message = say(audit, "the launch of %s was refused, and the program never looked",
+                               name_of_kernel(audit, call->row.work_id));
+        finding_add_site(audit, finding, "launch", call,
+                         "no cudaGetLastError or cudaPeekAtLastError followed on this thread");
     }
-    hmfree(state->refusals_of_thread);
+    hmfree(state->last_check_of_thread);
 }
 
 const struct rule rule_unchecked_error = {

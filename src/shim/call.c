@@ -51,6 +51,11 @@ static void publish(struct call *call, bool with_stack)
     call->logged = true;
 }
 
+static uint64_t next_ticket(void)
+{
+    return (uint64_t)this_thread.lane.thread << TICKET_THREAD_SHIFT | (this_thread.tickets + 1);
+}
+
 void call_enter(struct call *call)
 {
     enum action action = action_of(call);
@@ -60,9 +65,8 @@ void call_enter(struct call *call)
     } else {
         if (action_is_timed(action) && !call->enter.stream)
             call_uses_stream(call, NULL);
-        uint64_t ticket = (uint64_t)this_thread.lane.thread << TICKET_THREAD_SHIFT | (this_thread.tickets + 1);
-        if (action_is_timed(action) && timing_mark_call(ticket)) {
-            call->enter.ticket = ticket;
+        if (action_is_timed(action) && timing_label_calls(next_ticket())) {
+            call->enter.ticket = next_ticket();
             this_thread.tickets++;
         }
         publish(call, true);
@@ -82,8 +86,10 @@ void call_return(struct call *call, int result)
         return;
     }
     call->end_ns = now_ns();
-    if (call->enter.ticket)
-        timing_unmark_call();
+    /* While CUPTI traces the runtime, it reads the label as the runtime call begins, before we hear of that call.
+     */
+    if (call->enter.ticket || options.all_calls)
+        timing_label_calls(options.all_calls ? next_ticket() : 0);
     if (failed) {
         this_thread.failures++;
         failure_describe(result);

@@ -53,9 +53,13 @@ void allocated_pitched(CUdeviceptr start, size_t pitch, size_t height)
 
 void allocated_in_pool(CUdeviceptr start, size_t bytes, CUmemoryPool pool)
 {
-    static const CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
-    if (!pool && start)
-        (void)ask(pointer_attributes, COUNT_OF(wanted), wanted, (void *[]){&pool}, start);
+    static const CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+                                                 CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    CUmemLocation location = {.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    /* A default pool exists without any call that made it. */
+    if (!pool && start &&
+        ask(pointer_attributes, COUNT_OF(wanted), wanted, (void *[]){&pool, &location.id}, start) && pool)
+        pool_created(pool, VARIANT_DEFAULT, &location);
     struct created_record record = allocation(VARIANT_POOL, start, bytes);
     record.parent = (struct handle){(uintptr_t)pool, OBJECT_POOL};
     emit(RECORD_CREATED, &record);

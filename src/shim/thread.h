@@ -13,7 +13,7 @@ struct thread {
     uint32_t failures;
     int64_t runtime_start_ns; /* When the runtime call in progress first reached the driver; 0 until it has. */
     int64_t stamp_ns;         /* The time of its latest record. */
-    uint64_t tickets;
+    uint64_t tickets, pushed_ticket;
     uint64_t described_context;
 
     /* Each is one block from the heap, made on first use. */

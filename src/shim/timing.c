@@ -185,6 +185,7 @@ void timing_finish(void)
 {
     if (atomic_compare_exchange_strong(&state, &(enum state){TIMING_ON}, TIMING_OVER))
         cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    this_thread.pushed_ticket = 0; /* CUPTI may be gone by the next call. */
 }
 
 void timing_step_aside(const void *entry_point)
@@ -198,6 +199,7 @@ void timing_step_aside(const void *entry_point)
         return;
     int saved_errno = errno;
     this_thread.busy = true;
+    timing_label_calls(0);
     detach();
     /* A second copy of CUPTI cannot attach while the first still holds the driver. */
     struct image ours;
@@ -210,20 +212,23 @@ void timing_step_aside(const void *entry_point)
 
 void timing_forget_after_fork(void)
 {
+    this_thread.pushed_ticket = 0;
     if (state != TIMING_NEW)
         state = TIMING_OVER;
 }
 
-bool timing_mark_call(uint64_t ticket)
+bool timing_label_calls(uint64_t ticket)
 {
-    return atomic_load_explicit(&state, memory_order_acquire) == TIMING_ON &&
-           cupti.cuptiActivityPushExternalCorrelationId(TICKET_KIND, ticket) == CUPTI_SUCCESS;
-}
-
-void timing_unmark_call(void)
-{
-    uint64_t ticket;
-    cupti.cuptiActivityPopExternalCorrelationId(TICKET_KIND, &ticket);
+    if (atomic_load_explicit(&state, memory_order_acquire) != TIMING_ON)
+        ticket = 0;
+    uint64_t *pushed = &this_thread.pushed_ticket;
+    if (*pushed == ticket)
+        return ticket;
+    if (*pushed)
+        cupti.cuptiActivityPopExternalCorrelationId(TICKET_KIND, pushed);
+    *pushed =
+        ticket && cupti.cuptiActivityPushExternalCorrelationId(TICKET_KIND, ticket) == CUPTI_SUCCESS ? ticket : 0;
+    return *pushed;
 }
 
 uint64_t timing_node_id(void *node)

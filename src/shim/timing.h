@@ -11,8 +11,7 @@ void timing_finish(void);
 void timing_step_aside(const void *entry_point);
 void timing_forget_after_fork(void);
 
-/* Labels the GPU work that this thread submits until timing_unmark_call(). Returns false if it is not timed. */
-bool timing_mark_call(uint64_t ticket);
-void timing_unmark_call(void);
+/* Labels the GPU work of this thread's calls from now on; 0 takes the label off. Returns whether one is on. */
+bool timing_label_calls(uint64_t ticket);
 /* CUPTI's id for a graph node, or 0. */
 uint64_t timing_node_id(void *node);

@@ -35,5 +35,6 @@ int InitializeInjection(void)
 {
     cupti = dlopen("libcupti.so.13", RTLD_NOW);
     return cupti && CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer) == CUPTI_SUCCESS &&
-           CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) == CUPTI_SUCCESS && !atexit(print_count);
+           CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) == CUPTI_SUCCESS &&
+           !atexit(print_count);
 }

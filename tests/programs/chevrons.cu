@@ -1,11 +1,17 @@
-// A runtime program as nvcc builds it. The tests build it with and without optimization, symbols and a static runtime.
+// A runtime program as nvcc builds it. The tests build it with and without optimization, symbols and a static
+// runtime.
 #include <cuda_runtime.h>
+#include <pthread.h>
 
 #include "common.h"
 
 __global__ void plain(int *out)
 {
     *out = 1;
+}
+
+__global__ void idle()
+{
 }
 
 namespace app
@@ -56,7 +62,7 @@ static void direct_launch()
 static void refused_by_runtime()
 {
     int *out = buffer(), host;
-    FAILS(cudaSetDevice(99));                                     /* at: bad device */
+    FAILS(cudaSetDevice(99));                                      /* at: bad device */
     FAILS(cudaMemcpy(&host, out, sizeof host, (cudaMemcpyKind)7)); /* at: bad kind */
     CHECK(cudaFree(out));
 }
@@ -71,6 +77,24 @@ static void foreign_stream()
     plain<<<1, 1, 0, stream>>>(out); /* at: foreign launch */
     CHECK(cudaGetLastError());
     CHECK(cuCtxDestroy(other));
+}
+
+static void *launch_once(void *out)
+{
+    plain<<<1, 1>>>((int *)out);
+    CHECK(cudaDeviceSynchronize());
+    return nullptr;
+}
+
+// The runtime's first try fails in the driver on a new thread, and after a reset. The program never sees that.
+static void lazy_contexts()
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, nullptr, launch_once, buffer()));
+    CHECK(pthread_join(thread, nullptr));
+    CHECK(cudaDeviceReset());
+    idle<<<1, 1>>>();
+    CHECK(cudaDeviceSynchronize());
 }
 
 // These take and return structures by value, which the shim forwards without knowing them.
@@ -89,5 +113,6 @@ static void by_value()
     CHECK(cudaFree(buffer()));
 }
 
-#define SCENARIOS(X) X(checked) X(unchecked) X(direct_launch) X(refused_by_runtime) X(foreign_stream) X(by_value)
+#define SCENARIOS(X) \
+    X(checked) X(unchecked) X(direct_launch) X(refused_by_runtime) X(foreign_stream) X(lazy_contexts) X(by_value)
 MAIN(SCENARIOS)

@@ -9,7 +9,10 @@
 
 #include "kernels.h"
 
-enum { COUNT = 256, BYTES = COUNT * sizeof(uint32_t) };
+enum {
+    COUNT = 256,
+    BYTES = COUNT * sizeof(uint32_t)
+};
 
 #define EXPECT(call, wanted) expect((int)(call), wanted, __LINE__)
 #define CHECK(call) EXPECT(call, 0)
@@ -92,6 +95,14 @@ static inline CUevent new_event(void)
     CHECK(cuEventCreate(&event, CU_EVENT_DEFAULT));
     return event;
 }
+
+/* The scenarios leak on purpose. */
+#ifdef __SANITIZE_ADDRESS__
+int __lsan_is_turned_off(void)
+{
+    return 1;
+}
+#endif
 
 struct scenario {
     const char *name;

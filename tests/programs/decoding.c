@@ -4,7 +4,9 @@
 
 #include "common.h"
 
-enum { GRANULE = 2 << 20 };
+enum {
+    GRANULE = 2 << 20
+};
 
 static const CUmemLocation device_0 = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = 0};
 
@@ -62,13 +64,15 @@ static void allocations(void)
     CHECK(cuMemHostAlloc(&pinned, 3000, CU_MEMHOSTALLOC_WRITECOMBINED));
     CHECK(cuMemHostRegister(registered, sizeof registered, 0));
     CHECK(cuMemAllocAsync(&pooled, 5000, NULL));
-    CHECK(cuMemPoolCreate(&pool, &(CUmemPoolProps){.allocType = CU_MEM_ALLOCATION_TYPE_PINNED, .location = device_0}));
+    CHECK(cuMemPoolCreate(&pool,
+                          &(CUmemPoolProps){.allocType = CU_MEM_ALLOCATION_TYPE_PINNED, .location = device_0}));
     CHECK(cuMemAllocFromPoolAsync(&own_pooled, 6000, pool, NULL));
     CUmodule module = load_module();
     for (int i = 0; i < 2; i++)
         CHECK(cuModuleGetGlobal(&global, &bytes, module, "table"));
     CHECK(cuMemAddressReserve(&mapped, 2 * GRANULE, 0, 0, 0));
-    CHECK(cuMemCreate(&physical, GRANULE, &(CUmemAllocationProp){CU_MEM_ALLOCATION_TYPE_PINNED, .location = device_0}, 0));
+    CHECK(cuMemCreate(&physical, GRANULE,
+                      &(CUmemAllocationProp){CU_MEM_ALLOCATION_TYPE_PINNED, .location = device_0}, 0));
     CHECK(cuMemMap(mapped, GRANULE, 0, physical, 0));
     CHECK(cuMemMap(mapped + GRANULE, GRANULE, 0, physical, 0));
 
@@ -118,13 +122,28 @@ static void copies(void)
     CHECK(cuMemcpyAtoH(pageable, array, 0, 8));
     CHECK(cuMemcpy((CUdeviceptr)pinned, (CUdeviceptr)pageable, 9));
     copy_batch(to, from, (CUdeviceptr)pinned, stream);
-    CHECK(cuMemcpy2D(&(CUDA_MEMCPY2D){.srcMemoryType = CU_MEMORYTYPE_HOST, .srcHost = pinned, .srcPitch = 32,
-                                      .dstMemoryType = CU_MEMORYTYPE_DEVICE, .dstDevice = to, .dstPitch = 64,
-                                      .dstXInBytes = 8, .dstY = 2, .WidthInBytes = 16, .Height = 3}));
-    CHECK(cuMemcpy3DAsync(&(CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_DEVICE, .srcDevice = from, .srcPitch = 32,
-                                           .srcHeight = 4, .srcZ = 1, .dstMemoryType = CU_MEMORYTYPE_HOST,
-                                           .dstHost = pageable, .dstPitch = 8, .dstHeight = 4, .WidthInBytes = 8,
-                                           .Height = 4, .Depth = 2},
+    CHECK(cuMemcpy2D(&(CUDA_MEMCPY2D){.srcMemoryType = CU_MEMORYTYPE_HOST,
+                                      .srcHost = pinned,
+                                      .srcPitch = 32,
+                                      .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                      .dstDevice = to,
+                                      .dstPitch = 64,
+                                      .dstXInBytes = 8,
+                                      .dstY = 2,
+                                      .WidthInBytes = 16,
+                                      .Height = 3}));
+    CHECK(cuMemcpy3DAsync(&(CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                           .srcDevice = from,
+                                           .srcPitch = 32,
+                                           .srcHeight = 4,
+                                           .srcZ = 1,
+                                           .dstMemoryType = CU_MEMORYTYPE_HOST,
+                                           .dstHost = pageable,
+                                           .dstPitch = 8,
+                                           .dstHeight = 4,
+                                           .WidthInBytes = 8,
+                                           .Height = 4,
+                                           .Depth = 2},
                           stream));
     CHECK(cuMemsetD8(to, 1, 10));
     CHECK(cuMemsetD32Async(to, 2, 10, stream));
@@ -232,7 +251,8 @@ static void ranges(void)
     CUstream stream = new_stream(0);
     CUfunction spin = load_function("spin");
     nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
-    nvtxEventAttributes_t event = {NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE, .messageType = NVTX_MESSAGE_TYPE_REGISTERED};
+    nvtxEventAttributes_t event = {NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                   .messageType = NVTX_MESSAGE_TYPE_REGISTERED};
     event.message.registered = nvtxDomainRegisterStringA(domain, "registered");
     nvtxNameCuStreamA(stream, "upload");
     nvtxRangeId_t free_range = nvtxRangeStartA("free");
@@ -245,10 +265,11 @@ static void ranges(void)
     nvtxDomainRangePop(domain);
     nvtxRangeEnd(free_range);
     nvtxRangePushA("</script>\"\033[31m\xff");
-    FAILS(cuLaunchKernel(spin, 0, 1, 1, 1, 1, 1, 0, stream, NULL, NULL));
+    FAILS(LAUNCH(spin, 0, stream, &(uint64_t){0}));
     nvtxRangePop();
     nvtxRangePop();
 }
 
-#define SCENARIOS(X) X(contexts_and_streams) X(allocations) X(copies) X(launches) X(captured_graph) X(built_graph) X(ranges)
+#define SCENARIOS(X) \
+    X(contexts_and_streams) X(allocations) X(copies) X(launches) X(captured_graph) X(built_graph) X(ranges)
 MAIN(SCENARIOS)

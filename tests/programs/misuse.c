@@ -66,7 +66,7 @@ static void bad_launches(void)
     CHECK(cuMemFree(buffer));
 }
 
-/* The driver refuses the block before it looks at the arguments, so the shim must not look either. */
+/* A driver may refuse the block before it looks at the arguments, so the shim must not look either. */
 static void refused_launch_with_wild_arguments(void)
 {
     use_device(0);
@@ -204,7 +204,8 @@ static void fault_in_graph(void)
 }
 
 #define SCENARIOS(X) \
-    X(foreign_stream) X(legal_foreign_uses) X(foreign_event) X(bad_launches) X(refused_launch_with_wild_arguments) \
-    X(destroyed_stream) X(bad_frees) X(free_after_reset) X(copy_too_long) X(handled_failures) X(leaks) \
-    X(pageable_copies) X(fault) X(fault_in_graph)
+    X(foreign_stream) \
+    X(legal_foreign_uses) X(foreign_event) X(bad_launches) X(refused_launch_with_wild_arguments) \
+        X(destroyed_stream) X(bad_frees) X(free_after_reset) X(copy_too_long) X(handled_failures) X(leaks) \
+            X(pageable_copies) X(fault) X(fault_in_graph)
 MAIN(SCENARIOS)

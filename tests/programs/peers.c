@@ -91,5 +91,6 @@ static void in_structure_and_graph(void)
     CHECK(cuGraphLaunch(exec, stream)); /* at: replayed */
 }
 
-#define SCENARIOS(X) X(directions) X(incapable) X(pools_and_mappings) X(reachable_from_anywhere) X(in_structure_and_graph)
+#define SCENARIOS(X) \
+    X(directions) X(incapable) X(pools_and_mappings) X(reachable_from_anywhere) X(in_structure_and_graph)
 MAIN(SCENARIOS)

@@ -16,6 +16,7 @@ int plugin_bad_copy(void)
 {
     static char host[8 << 20];
     void *buffer;
-    int failed = cudaMalloc(&buffer, 64) || cudaMemcpy(buffer, host, sizeof host, cudaMemcpyHostToDevice); /* at: copy */
+    int failed =
+        cudaMalloc(&buffer, 64) || cudaMemcpy(buffer, host, sizeof host, cudaMemcpyHostToDevice); /* at: copy */
     return cudaFree(buffer) || failed;
 }

@@ -10,7 +10,10 @@
 
 #include "common.h"
 
-enum { THREADS = 8, ROUNDS = 500 };
+enum {
+    THREADS = 8,
+    ROUNDS = 500
+};
 
 static CUdeviceptr set_memory(int times)
 {
@@ -201,6 +204,7 @@ static void own_profiler(void)
 }
 
 #define SCENARIOS(X) \
-    X(clean) X(long_run) X(no_cuda) X(threads) X(undisturbed) X(children) X(closes_descriptors) X(exits_with_7) \
-    X(killed) X(quick_exits) X(execs) X(serves) X(frees_at_exit) X(own_profiler)
+    X(clean) \
+    X(long_run) X(no_cuda) X(threads) X(undisturbed) X(children) X(closes_descriptors) X(exits_with_7) X(killed) \
+        X(quick_exits) X(execs) X(serves) X(frees_at_exit) X(own_profiler)
 MAIN(SCENARIOS)

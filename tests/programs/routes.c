@@ -125,5 +125,6 @@ static void failure_in_library(void)
     version_of(plugin);
 }
 
-#define SCENARIOS(X) X(look_ups) X(probing) X(newer_entry_point) X(two_runtimes) X(reloaded_plugins) X(failure_in_library)
+#define SCENARIOS(X) \
+    X(look_ups) X(probing) X(newer_entry_point) X(two_runtimes) X(reloaded_plugins) X(failure_in_library)
 MAIN(SCENARIOS)

@@ -144,6 +144,8 @@ static CUresult get_attribute(void *out, CUpointer_attribute attribute, CUdevice
         return GIVE((CUdeviceptr *)out, region->base);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
         return GIVE((size_t *)out, region->size);
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
+        return GIVE((const void **)out, region->pool);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
         return GIVE((CUdeviceptr *)out, region->live ? address : 0);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:

@@ -477,8 +477,12 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t *out, cudaLibrary_t library, const
     return WITH_DRIVER(cudaLibraryGetKernel_v12060, driver.cuLibraryGetKernel(out, library, name));
 }
 
-/* What nvcc's host code registers. The stand-in runs no machine code, so each kernel becomes an empty one of its name. */
-enum { MAX_KERNELS = 64, MAX_PTX_BYTES = 2048 };
+/* What nvcc's host code registers. The stand-in runs no machine code, so each kernel becomes an empty one of its
+ * name. */
+enum {
+    MAX_KERNELS = 64,
+    MAX_PTX_BYTES = 2048
+};
 static struct {
     const void *host_function;
     const char *name;
@@ -546,7 +550,8 @@ static CUfunction kernel_of(const void *handle)
             continue;
         char ptx[MAX_PTX_BYTES];
         CUlibrary library;
-        snprintf(ptx, sizeof ptx, ".version 7.8\n.target sm_75\n.visible .entry %s()\n{\nret;\n}\n", registered[i].name);
+        snprintf(ptx, sizeof ptx, ".version 7.8\n.target sm_75\n.visible .entry %s()\n{\nret;\n}\n",
+                 registered[i].name);
         if (!registered[i].kernel && !driver.cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0))
             driver.cuLibraryGetKernel(&registered[i].kernel, library, registered[i].name);
         return (CUfunction)registered[i].kernel;
@@ -554,9 +559,20 @@ static CUfunction kernel_of(const void *handle)
     return (CUfunction)handle;
 }
 
-#define LAUNCH(id) \
-    WITH_CONTEXT(id, driver.cuLaunchKernel(kernel_of(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z, \
-                                           shared_bytes, stream, arguments, NULL))
+/* Like NVIDIA's, it tries first, and sees to a context only if the driver misses one. */
+static int launch(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,
+                  cudaStream_t stream)
+{
+    for (bool retried = false;; retried = true) {
+        int result = driver.cuLaunchKernel(kernel_of(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                           shared_bytes, stream, arguments, NULL);
+        bool lacks_context = result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+        if (retried || !lacks_context || (result = use_context()))
+            return result;
+    }
+}
+
+#define LAUNCH(id) WITH_DRIVER(id, launch(kernel, grid, block, arguments, shared_bytes, stream))
 
 cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,
                              cudaStream_t stream)

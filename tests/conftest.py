@@ -1,0 +1,23 @@
+"""Runs the tests on the stand-in driver, or with --gpu on a real one."""
+
+from pathlib import Path
+
+import pytest
+from harness import PROJECT, Bench
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build", default=PROJECT / "build", type=Path, help="the folder that make built into")
+    parser.addoption("--gpu", action="store_true", help="use the real driver")
+
+
+def pytest_collection_modifyitems(config, items):
+    unfit = "standin" if config.getoption("--gpu") else "gpu"
+    left_out = [item for item in items if item.get_closest_marker(unfit)]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture
+def bench(request, tmp_path):
+    return Bench(request.config.getoption("--build").resolve(), request.config.getoption("--gpu"), tmp_path)

@@ -1,0 +1,84 @@
+"""Every route to an entry point is recorded, and none behaves differently for it."""
+
+import re
+import subprocess
+
+import pytest
+from api_table import parse_table, row_for
+from harness import PROJECT, cuda_part
+
+
+def exports(library):
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
+    return set(re.findall(r" T (\w+)", listing))
+
+
+def toolkit_library(name):
+    return next(path for folder in ("", "stubs") for path in sorted((cuda_part("lib") / folder).glob(name)))
+
+
+@pytest.mark.parametrize("library", ["libcuda.so*", "libcudart.so*"])
+def test_every_export_of_the_toolkit_is_wrapped(bench, library):
+    theirs = exports(toolkit_library(library))
+    assert len(theirs) > 400
+    assert theirs - exports(bench.shim) == set()
+
+
+def test_shim_exports_nothing_else(bench):
+    others = {name for name in exports(bench.shim) if not re.match(r"cu[A-Z]|(__)?cuda[A-Z]|cupti[A-Z]", name)}
+    assert others == {"dlsym", "dlclose", "InitializeInjectionNvtx2", "__asan_default_options"}
+
+
+def test_every_row_of_the_table_describes_some_entry_point(bench):
+    rows = parse_table(PROJECT / "src/shim/api.table")
+    used = [row_for(rows, name) for name in exports(bench.shim)]
+    unused = {row.patterns[0] for row in rows if not any(row is match for match in used)}
+    assert unused <= {"cuMemGetDefaultMemPool"}  # CUDA 12 does not have it.
+
+
+def test_look_ups(bench):
+    trace = bench.record("routes", "look_ups")
+    streams = dict(trace.rows("SELECT m.bytes, variant FROM memsets m JOIN streams s ON s.id = stream_id"))
+    assert streams == {size: "per_thread" if size in (2, 5) else "legacy" for size in range(1, 10)}
+
+
+def test_probing_finds_what_it_would_without_the_shim(bench):
+    assert bench.execute(bench.programs / "routes", "probing").stdout == "ok\n"
+    assert bench.record("routes", "probing").process.stdout == "ok\n"
+
+
+@pytest.mark.standin
+def test_newer_entry_point_passes_through_and_is_named(bench):
+    trace = bench.record("routes", "newer_entry_point")
+    assert trace.value("SELECT count FROM call_counts WHERE api = 'cuStandinFutureCall'") == 2
+    assert "cuStandinFutureCall is newer than this build" in trace.blind_spots()
+
+
+@pytest.mark.standin
+@pytest.mark.parametrize(("scenario", "memsets"), [("two_runtimes", 3), ("reloaded_plugins", 4)])
+def test_each_library_reaches_its_own_runtime(bench, scenario, memsets):
+    trace = bench.record("routes", scenario)
+    assert trace.rows("SELECT runtime_api, function FROM calls WHERE action = 'memset'") == (
+        [("cudaMemset", "plugin_work")] * memsets
+    )
+
+
+@pytest.mark.standin
+def test_unloaded_libraries_keep_their_intervals(bench):
+    trace = bench.record("routes", "reloaded_plugins")
+    loads = "SELECT substr(path, -5, 2) FROM modules WHERE path LIKE '%/plugin1%' AND unloaded_ns > loaded_ns"
+    assert trace.column(loads) == ["12", "13", "12", "13"]
+    callers = "SELECT substr(module, -5, 2) FROM calls c JOIN frames f USING (stack_id, function) WHERE action = 'memset'"
+    assert trace.column(f"{callers} ORDER BY c.id") == ["12", "13", "12", "13"]
+
+
+@pytest.mark.standin
+def test_shim_reads_no_arguments_that_the_driver_refused(bench):
+    assert bench.record("misuse", "refused_launch_with_wild_arguments").process.stdout == "ok\n"
+
+
+def test_own_profiler_keeps_its_records_and_we_keep_our_earlier_ones(bench):
+    trace = bench.record("process", "own_profiler")
+    assert trace.value("SELECT count(*) FROM memsets") == 8
+    assert trace.value("SELECT count(call_id) FROM gpu_activities") == 3
+    assert "started a profiler of its own" in trace.blind_spots()

@@ -1,0 +1,72 @@
+"""Programs that were not written for cuaudit, and the acceptance cases, on a real GPU."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import cuda_part
+
+pytestmark = pytest.mark.gpu
+
+HERE = Path(__file__).parent
+# The other cases need rules that cuaudit does not have.
+CASES = ["block_too_large", "other_context_stream", "index_overflow_fault"]
+
+KERNELS_IN_TRACE = """
+    SELECT (SELECT count(*) FROM launches WHERE result = 0 AND capture_id IS NULL) + (
+        SELECT count(*) FROM calls launch JOIN graph_nodes node ON node.type = 'kernel' AND node.call_id = (
+            SELECT max(id) FROM calls WHERE object_id = launch.object_id AND id < launch.id AND result = 0
+                                        AND action IN ('graph_instantiate', 'graph_update'))
+        WHERE launch.action = 'graph_launch' AND launch.layer = 'driver' AND launch.result = 0)"""
+
+
+def command_for(bench, workload):
+    if workload == "driver_api":
+        return [bench.programs / "decoding", "launches"]
+    if workload.startswith("nvcc"):
+        flags = ["-cudart", "shared"] if workload == "nvcc_shared" else []
+        bench.execute(cuda_part("nvcc"), *flags, HERE / "workloads/runtime_tour.cu", "-o", "tour")
+        return [bench.folder / "tour"]
+    return [shutil.which("python3"), HERE / f"workloads/{workload}.py"]
+
+
+@pytest.mark.parametrize(
+    "workload",
+    ["nvcc_default", "nvcc_shared", "driver_api", "torch_training", "cupy_streams", "triton_kernel", "jax_training"],
+)
+def test_usual_results_no_false_alarm_and_every_kernel(bench, workload):
+    command = command_for(bench, workload)
+    alone = bench.execute(*command, env={"CUDA_INJECTION64_PATH": bench.programs / "libkernel_counter.so"})
+    counted = sum(map(int, re.findall(r"cupti_kernels=(\d+)", alone.stderr)))
+    for way in ("run", "bare"):
+        trace = bench.record(*command, bare=way == "bare", name=f"{way}.db")
+        traced = trace.value(KERNELS_IN_TRACE)
+        timed = trace.value("SELECT count(call_id) FROM gpu_activities WHERE kind = 'kernel' AND duration_ns")
+        alarms = trace.alarms()
+        print(f"{workload} {way}: CUPTI alone {counted}, trace {traced}, timed {timed}, alarms {len(alarms)}")
+        assert trace.process.stdout == alone.stdout
+        assert alarms == []
+        assert traced == timed == counted > 0
+
+
+@pytest.mark.parametrize("bare", [False, True], ids=["run", "bare"])
+def test_torch_profiler_keeps_all_its_events(bench, bare):
+    command = command_for(bench, "torch_profiler")
+    alone = bench.execute(*command)
+    trace = bench.record(*command, bare=bare)
+    print(f"alone:\n{alone.stdout}audited:\n{trace.process.stdout}")
+    assert trace.process.stdout == alone.stdout
+    assert "'kernel': 0" not in alone.stdout
+    assert trace.alarms() == []
+    assert 0 < trace.value("SELECT count(gpu_ns) FROM launches") < trace.value("SELECT count(*) FROM launches")
+
+
+@pytest.mark.parametrize("bare", [False, True], ids=["run", "bare"])
+def test_acceptance_cases(bench, bare):
+    tool = HERE / "bare-cuaudit" if bare else bench.tool
+    sources = [HERE / f"cases/{case}.cu" for case in CASES]
+    env = {"PATH": f"{cuda_part('nvcc').parent}:{bench.environment['PATH']}", "BUILD": bench.build}
+    done = bench.execute(HERE / "cases/score", tool, *sources, "--mode", "default", env=env, status=None)
+    print(done.stdout)
+    assert done.stdout.endswith(f"{len(CASES)} passed, 0 failed\n")

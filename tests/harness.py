@@ -1,0 +1,122 @@
+"""Runs cuaudit as a user would, and reads what it leaves."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parent.parent
+
+
+def line_of(mark, program):
+    """The line of tests/programs/PROGRAM that carries the comment `at: MARK`."""
+    lines = (PROJECT / "tests/programs" / program).read_text().splitlines()
+    [number] = [n for n, line in enumerate(lines, 1) if f"/* at: {mark} */" in line]
+    return number
+
+
+def sites(finding):
+    return [(site["role"], site["line"]) for site in finding["sites"]]
+
+
+def cuda_part(part):
+    return Path(subprocess.check_output([PROJECT / "scripts/find-cuda", part], text=True).strip())
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+class Trace:
+    def __init__(self, bench, path, process=None):
+        self.bench, self.path, self.process = bench, path, process
+
+    def rows(self, sql, *values):
+        with closing(sqlite3.connect(f"file:{self.path}?mode=ro", uri=True)) as db:
+            db.text_factory = lambda data: data.decode(errors="replace")
+            return db.execute(sql, values).fetchall()
+
+    def column(self, sql, *values):
+        return [row[0] for row in self.rows(sql, *values)]
+
+    def value(self, sql, *values):
+        [value] = self.column(sql, *values)
+        return value
+
+    def count(self, api):
+        return self.value("SELECT count(*) FROM calls WHERE api = ?", api)
+
+    def report(self, *options, status=0):
+        return self.bench.json("report", self.path, "--fail-on", "never", *options, status=status)
+
+    def findings(self, rule, *options):
+        return [finding for finding in self.report(*options)["findings"] if finding["rule"] == rule]
+
+    def alarms(self, *options):
+        """The errors and warnings."""
+        return [finding for finding in self.report(*options)["findings"] if finding["severity"] != "note"]
+
+    def blind_spots(self, *options):
+        return " ".join(self.report(*options)["summary"]["blind_spots"])
+
+
+class Bench:
+    def __init__(self, build, gpu, folder):
+        self.build, self.gpu, self.folder = build, gpu, folder
+        self.tool, self.shim = build / "bin/cuaudit", build / "lib/libcuaudit.so"
+        self.programs = build / "tests/programs"
+        self.sanitized = b"__asan_init" in self.shim.read_bytes()
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("CUAUDIT_", "LD_PRE"))}
+        drivers = [os.environ.get("LD_LIBRARY_PATH"), cuda_part("lib")] if gpu else [build / "tests/standin"]
+        path = ":".join(str(folder) for folder in [*drivers, self.programs] if folder)
+        self.environment = inherited | {"LD_LIBRARY_PATH": path, "STANDIN_SLEEP": "1"}
+
+    def start(self, *command, env=None, **options):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        environment = {name: str(value) for name, value in (self.environment | (env or {})).items()}
+        return subprocess.Popen(
+            list(map(str, command)), env=environment, cwd=self.folder, text=True, errors="replace", **streams | options
+        )
+
+    def execute(self, *command, status=0, **options):
+        """Runs a command to its end. A status of None accepts any."""
+        with self.start(*command, **options) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=300)
+            finally:
+                process.kill()
+        assert "Sanitizer:" not in stderr, stderr
+        assert "runtime error:" not in stderr, stderr
+        assert status in (None, process.returncode), f"exit status {process.returncode}\n{stderr}"
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+    def cuaudit(self, *arguments, **options):
+        return self.execute(self.tool, *arguments, **options)
+
+    def json(self, command, *arguments, **options):
+        return json.loads(self.cuaudit(command, *arguments, "--format", "json", **options).stdout)
+
+    def record(self, program, *arguments, flags=(), bare=False, name="trace.db", env=None, **options):
+        """Records a test program, or any program given by its full path, with `cuaudit run` or a bare preload."""
+        command = [self.programs / program, *arguments]
+        if bare:
+            env = {"LD_PRELOAD": self.shim, "CUAUDIT_OUTPUT": name} | (env or {})
+        else:
+            command = [self.tool, "run", "-o", name, *flags, "--", *command]
+        return Trace(self, self.folder / name, self.execute(*command, env=env, **options))
+
+    def complaint(self, *arguments, **options):
+        """The one line with which cuaudit refuses a job."""
+        done = self.cuaudit(*arguments, status=2, **options)
+        [line] = done.stderr.splitlines()
+        assert line.startswith("cuaudit: ")
+        return line
+
+    def files(self):
+        return sorted(path.name for path in self.folder.iterdir())
