@@ -20,6 +20,7 @@ void call_entered(struct process *process, struct thread *thread, const struct r
     call_store_unfinished(process, thread);
     const struct enter_record *enter = BODY(enter, record);
     thread->enter = *enter;
+    thread->input_bytes = arrlenu(thread->facts);
     thread->in_call = true;
     thread->call_is_stored = false;
     thread->call = (struct call_row){
@@ -47,8 +48,10 @@ void call_store_unfinished(struct process *process, struct thread *thread)
     if (!thread->in_call || thread->call_is_stored)
         return;
     link_objects(thread);
-    thread->call.work_id = work_from_facts(process, thread->facts, facts_end(thread));
-    store_put(process->store, call, &thread->call);
+    /* Its outputs may be only partly here, and need not be work of its own. */
+    struct call_row so_far = thread->call;
+    so_far.work_id = thread->input_bytes ? work_from_facts(process, thread->facts, thread->facts + thread->input_bytes) : 0;
+    store_put(process->store, call, &so_far);
     thread->call_is_stored = true;
 }
 

@@ -58,12 +58,20 @@ static void check_object(struct audit *audit, const struct object_row *object)
 static void on_end(struct audit *audit, void *state)
 {
     (void)state;
+    /* A destructor that runs after the driver has shut down did its part. */
+    struct number_entry *released_late = NULL;
+    const struct failure *failures = model_failures(audit->model);
+    arr_each(failure, failures)
+        if (failure->at_shutdown)
+            hmput(released_late, failure->call.row.object_id, true);
     struct object_row object;
     const char *clause = "WHERE NOT EXISTS (SELECT 1 FROM raw_gaps WHERE kind = 'calls_lost') AND id IS NOT "
                          "(SELECT object_id FROM raw_calls c WHERE c.id = destroyed_call_id)";
     for (struct cursor *cursor = store_scan(model_store(audit->model), TABLE_object, clause);
          cursor_next(cursor, &object);)
-        check_object(audit, &object);
+        if (!hmget(released_late, object.id))
+            check_object(audit, &object);
+    hmfree(released_late);
 }
 
 static void on_finish(struct audit *audit, struct finding *finding)

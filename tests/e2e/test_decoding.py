@@ -68,6 +68,19 @@ def test_allocations(bench):
     assert trace.report()["findings"] == []
 
 
+def test_ipc_handles_link_two_processes(bench):
+    trace = bench.record("process", "shares_memory")
+    assert trace.rows(
+        "SELECT theirs.kind, ours.variant FROM shares opened JOIN shares exported USING (token) "
+        "JOIN objects theirs ON theirs.id = opened.object_id AND theirs.variant = 'ipc' "
+        "JOIN objects ours ON ours.id = exported.object_id AND ours.process_id <> theirs.process_id ORDER BY 1"
+    ) == [("allocation", "device"), ("event", "created")]
+    assert trace.rows(
+        "SELECT a.variant, a.bytes >= 1024, a.device, destroyed_call_id > 0 FROM memsets "
+        "JOIN allocations a ON a.id = allocation_id"
+    ) == [("ipc", 1, 0, 1)]
+
+
 def test_copies_and_memsets(bench):
     trace = bench.record("decoding", "copies")
     assert trace.rows("SELECT bytes, source_class, target_class, asynchronous FROM copies ORDER BY bytes") == [

@@ -19,7 +19,7 @@ def toolkit_library(name):
 
 @pytest.mark.parametrize("library", ["libcuda.so*", "libcudart.so*"])
 def test_every_export_of_the_toolkit_is_wrapped(bench, library):
-    theirs = exports(toolkit_library(library))
+    theirs = {name for name in exports(toolkit_library(library)) if not name.startswith("cudbg")}  # The debugger's.
     assert len(theirs) > 400
     assert theirs - exports(bench.shim) == set()
 

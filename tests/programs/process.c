@@ -114,6 +114,38 @@ static void children(void)
     CHECK(cuMemFree(buffer));
 }
 
+struct tokens {
+    CUipcMemHandle memory;
+    CUipcEventHandle event;
+};
+
+/* The child is forked before either side uses CUDA. */
+static void shares_memory(void)
+{
+    struct tokens tokens;
+    CUdeviceptr buffer;
+    CUevent event;
+    int ends[2];
+    CHECK(pipe(ends));
+    pid_t child = fork();
+    use_device(0);
+    if (!child) {
+        REQUIRE(read(ends[0], &tokens, sizeof tokens) == sizeof tokens);
+        CHECK(cuIpcOpenMemHandle(&buffer, tokens.memory, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+        CHECK(cuIpcOpenEventHandle(&event, tokens.event));
+        CHECK(cuMemsetD8(buffer, 1, BYTES));
+        CHECK(cuCtxSynchronize());
+        CHECK(cuIpcCloseMemHandle(buffer));
+        exit(0);
+    }
+    buffer = device_buffer();
+    CHECK(cuEventCreate(&event, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING));
+    CHECK(cuIpcGetMemHandle(&tokens.memory, buffer));
+    CHECK(cuIpcGetEventHandle(&tokens.event, event));
+    REQUIRE(write(ends[1], &tokens, sizeof tokens) == sizeof tokens);
+    wait_for_success(child);
+}
+
 static void closes_descriptors(void)
 {
     set_memory(1);
@@ -205,6 +237,6 @@ static void own_profiler(void)
 
 #define SCENARIOS(X) \
     X(clean) \
-    X(long_run) X(no_cuda) X(threads) X(undisturbed) X(children) X(closes_descriptors) X(exits_with_7) X(killed) \
+    X(long_run) X(no_cuda) X(threads) X(undisturbed) X(children) X(shares_memory) X(closes_descriptors) X(exits_with_7) X(killed) \
         X(quick_exits) X(execs) X(serves) X(frees_at_exit) X(own_profiler)
 MAIN(SCENARIOS)

@@ -1,0 +1,94 @@
+/* Interleavings that a real run reaches only by chance. */
+#include "unit.h"
+
+#include <fcntl.h>
+
+#include "collect/ingest.h"
+#include "spool/writer.h"
+
+enum { CREATE, DESTROY, INSTANTIATE, MEMSET };
+
+static struct spool_writer writer;
+static struct process *process;
+
+static void begin(void)
+{
+    const char *problem;
+    close(creat("trace.db", 0600));
+    assert_int_equal(spool_create(&writer, "trace.db"), 0);
+    spool_define_api(&writer, CREATE, "create", LAYER_DRIVER, ACTION_CREATE, false);
+    spool_define_api(&writer, DESTROY, "destroy", LAYER_DRIVER, ACTION_DESTROY, false);
+    spool_define_api(&writer, INSTANTIATE, "instantiate", LAYER_DRIVER, ACTION_GRAPH_INSTANTIATE, false);
+    spool_define_api(&writer, MEMSET, "memset", LAYER_DRIVER, ACTION_MEMSET, false);
+    process = process_begin(catalog_create(store_open_to_write("trace.db")), spool_open(writer.path, &problem));
+}
+
+static void feed_record(uint32_t thread, enum record_type type, const void *body, size_t size)
+{
+    struct record *record = xcalloc(1, sizeof *record + BODY_BYTES(size));
+    *record = (struct record){type, sizeof *record + BODY_BYTES(size), now_ns()};
+    memcpy(record + 1, body, size);
+    process_ingest(process, record, thread);
+    free(record);
+}
+
+#define feed(thread, TYPE, type, ...) \
+    feed_record(thread, RECORD_##TYPE, &(struct type##_record){__VA_ARGS__}, sizeof(struct type##_record))
+#define enter(thread, ...) feed(thread, ENTER, enter, .runtime_api = NO_API, __VA_ARGS__)
+#define leave(thread) feed(thread, EXIT, exit, 0)
+
+static void end_and_assert(const char *condition)
+{
+    struct catalog *catalog = process->catalog;
+    struct spool_reader *reader = process->reader;
+    struct store *store = process->store;
+    process_end(process, ENDING_ABRUPT);
+    assert_true(store_number(store, condition));
+    catalog_free(catalog);
+    spool_close(reader);
+    store_close(store);
+}
+
+TEST(a_graphs_nodes_are_no_launches_of_the_call_that_reads_them)
+{
+    begin();
+    enter(1, .api = INSTANTIATE);
+    feed(1, NODE, node, .handle = 1, .type = NODE_KERNEL);
+    feed(1, LAUNCH, launch, .grid = {1, 1, 1});
+    process_checkpoint(process);
+    leave(1);
+    end_and_assert("SELECT count(*) = 1 AND NOT EXISTS (SELECT 1 FROM launches) FROM graph_nodes");
+}
+
+TEST(a_handle_may_be_reused_before_its_destruction_returns)
+{
+    const struct handle event = {0x1000, OBJECT_EVENT};
+    begin();
+    for (uint32_t thread = 1; thread <= 2; thread++) {
+        enter(thread, .api = CREATE);
+        feed(thread, CREATED, created, .handle = event);
+        leave(thread);
+        if (thread == 1)
+            enter(thread, .api = DESTROY, .objects = {event});
+    }
+    leave(1);
+    end_and_assert("SELECT group_concat(ifnull(destroyed_call_id, 'alive')) = '2,alive' FROM objects");
+}
+
+TEST(a_call_that_never_returns_keeps_its_inputs)
+{
+    begin();
+    feed(1, MEMSET, memset, .width = 64, .height = 1);
+    enter(1, .api = MEMSET);
+    end_and_assert("SELECT bytes = 64 AND result IS NULL FROM memsets");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_FOLDER(a_graphs_nodes_are_no_launches_of_the_call_that_reads_them),
+        IN_FOLDER(a_handle_may_be_reused_before_its_destruction_returns),
+        IN_FOLDER(a_call_that_never_returns_keeps_its_inputs),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
