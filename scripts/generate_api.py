@@ -105,7 +105,8 @@ def flags(entry: Entry) -> str:
     types = [parameter.type for parameter in entry.prototype.parameters]
     conditions = {
         "API_PER_THREAD": is_per_thread(entry.name),
-        "API_ASYNCHRONOUS": "Async" in entry.name or entry.row.action not in ("copy", "memset", "free")
+        "API_ASYNCHRONOUS": "Async" in entry.name
+        or entry.row.action not in ("copy", "memset", "free")
         and ("CUstream" in types or entry.row.action == "launch"),
         "API_RETURNS_STATUS": entry.prototype.returns in ("CUresult", "cudaError_t"),
         "API_REGISTRATION": entry.name.startswith(("__cudaRegister", "__cudaUnregister", "__cudaInitModule")),

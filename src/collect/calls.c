@@ -50,7 +50,8 @@ void call_store_unfinished(struct process *process, struct thread *thread)
     link_objects(thread);
     /* Its outputs may be only partly here, and need not be work of its own. */
     struct call_row so_far = thread->call;
-    so_far.work_id = thread->input_bytes ? work_from_facts(process, thread->facts, thread->facts + thread->input_bytes) : 0;
+    so_far.work_id =
+        thread->input_bytes ? work_from_facts(process, thread->facts, thread->facts + thread->input_bytes) : 0;
     store_put(process->store, call, &so_far);
     thread->call_is_stored = true;
 }

@@ -52,7 +52,7 @@ struct open_range {
 
 struct thread {
     int64_t id;
-    char *facts; /* Copies of the records that wait for the call's EXIT. */
+    char *facts;        /* Copies of the records that wait for the call's EXIT. */
     size_t input_bytes; /* Of those that came before its ENTER. */
     bool in_call, call_is_stored;
     struct enter_record enter;

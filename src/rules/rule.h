@@ -23,8 +23,8 @@ struct rule {
 #define RULES(X) \
     X(kernel_fault) \
     X(invalid_handle) \
-    X(foreign_stream) X(foreign_event) X(launch_config) X(api_error) X(unchecked_error) X(peer_access) X(leak) \
-        X(pageable_copy)
+    X(foreign_stream) \
+    X(foreign_event) X(launch_config) X(api_error) X(unchecked_error) X(peer_access) X(leak) X(pageable_copy)
 #define DECLARE_RULE(name) extern const struct rule rule_##name;
 RULES(DECLARE_RULE)
 

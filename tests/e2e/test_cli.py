@@ -42,7 +42,12 @@ def test_help_and_version(bench):
 def test_every_rule_is_explained_and_documented(bench):
     assert sorted(re.findall(r"^\S+", bench.cuaudit("explain").stdout, re.MULTILINE)) == RULES
     for rule in RULES:
-        assert re.findall(r"^(\w+) ", bench.cuaudit("explain", rule).stdout, re.MULTILINE) == ["What", "Why", "Fix", "Limits"]
+        assert re.findall(r"^(\w+) ", bench.cuaudit("explain", rule).stdout, re.MULTILINE) == [
+            "What",
+            "Why",
+            "Fix",
+            "Limits",
+        ]
         assert f"`{rule}`" in (PROJECT / "docs/rules.md").read_text()
 
 
@@ -101,7 +106,7 @@ def test_nonsense_in_a_trace_never_crashes_the_tool(bench, seed):
     for scenario in [("misuse", "fault"), ("misuse", "bad_launches"), ("peers", "in_structure_and_graph")]:
         trace = bench.record(*scenario, bare=True)
     for table in trace.column("SELECT name FROM sqlite_master WHERE type = 'table'"):
-        for column in trace.column("SELECT name FROM pragma_table_info(?) WHERE NOT pk AND NOT \"notnull\"", table):
+        for column in trace.column('SELECT name FROM pragma_table_info(?) WHERE NOT pk AND NOT "notnull"', table):
             value = chance.choice(["NULL", "0", "1", "2", "-1", "'text'", str(2**63 - 1), str(-(2**63) + 1)])
             if chance.random() < 0.15:
                 change(trace.path, f"UPDATE {table} SET [{column}] = {value}")
@@ -214,7 +219,11 @@ def test_stats(bench):
     for scenario in ("ranges", "captured_graph"):
         bench.record("decoding", scenario, bare=True)
     trace = bench.record("misuse", "pageable_copies", bare=True)
-    stats = {table: {row["name"]: row for row in rows} for table, rows in bench.json("stats", trace.path).items() if table != "format"}
+    stats = {
+        table: {row["name"]: row for row in rows}
+        for table, rows in bench.json("stats", trace.path).items()
+        if table != "format"
+    }
     spin_ns = trace.value("SELECT duration_ns FROM gpu_activities WHERE kernel = 'spin'")
     assert list(stats["kernels"]) == ["spin", "fill"]
     assert (stats["kernels"]["spin"]["gpu_ns"], stats["kernels"]["fill"]["count"]) == (spin_ns, 3)

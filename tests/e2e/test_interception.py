@@ -68,7 +68,9 @@ def test_unloaded_libraries_keep_their_intervals(bench):
     trace = bench.record("routes", "reloaded_plugins")
     loads = "SELECT substr(path, -5, 2) FROM modules WHERE path LIKE '%/plugin1%' AND unloaded_ns > loaded_ns"
     assert trace.column(loads) == ["12", "13", "12", "13"]
-    callers = "SELECT substr(module, -5, 2) FROM calls c JOIN frames f USING (stack_id, function) WHERE action = 'memset'"
+    callers = (
+        "SELECT substr(module, -5, 2) FROM calls c JOIN frames f USING (stack_id, function) WHERE action = 'memset'"
+    )
     assert trace.column(f"{callers} ORDER BY c.id") == ["12", "13", "12", "13"]
 
 

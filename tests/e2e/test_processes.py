@@ -116,7 +116,9 @@ def test_many_processes_share_one_trace(bench):
 
 
 def test_output_name_takes_host_process_and_rank(bench):
-    with bench.start(bench.programs / "process", "clean", env=preloaded(bench, "%h-%p-%r-%%.db") | {"RANK": 5}) as child:
+    with bench.start(
+        bench.programs / "process", "clean", env=preloaded(bench, "%h-%p-%r-%%.db") | {"RANK": 5}
+    ) as child:
         child.communicate()
     assert bench.files() == [f"{os.uname().nodename}-{child.pid}-5-%.db"]
 
@@ -184,5 +186,7 @@ def test_build_runs_from_any_folder_without_its_libraries(bench):
     trace = Trace(bench, bench.folder / "trace.db")
     assert trace.value("SELECT path FROM modules WHERE path LIKE '%libunwind%'").startswith(str(moved))
     for binary in (bench.tool, bench.shim):
-        needed = [line.split()[-1] for line in bench.execute("objdump", "-p", binary).stdout.splitlines() if "NEEDED" in line]
+        needed = [
+            line.split()[-1] for line in bench.execute("objdump", "-p", binary).stdout.splitlines() if "NEEDED" in line
+        ]
         assert [name for name in needed if not name.startswith(("libc.", "libm.", "ld-", "libasan", "libubsan"))] == []

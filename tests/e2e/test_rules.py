@@ -84,7 +84,11 @@ def test_freeing_what_a_reset_took_is_a_note(bench):
 
 def test_refused_copy_is_an_error_with_its_sizes(bench):
     [finding] = bench.record("misuse", "copy_too_long").alarms()
-    assert (finding["rule"], finding["severity"], sites(finding)[0]) == ("api-error", "error", ("call", at("long copy")))
+    assert (finding["rule"], finding["severity"], sites(finding)[0]) == (
+        "api-error",
+        "error",
+        ("call", at("long copy")),
+    )
     assert finding["message"].endswith("it writes 8388608 bytes at offset 0 of an allocation of 1024")
 
 

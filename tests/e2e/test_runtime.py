@@ -104,7 +104,9 @@ def test_structures_pass_by_value(bench):
 def test_stripped_program_has_distinct_sites_that_debug_dir_resolves(bench, level, options):
     trace = bench.record(strip(bench, program(bench, level, "static"), *options), "checked")
     blamed = [finding["sites"][0] for finding in trace.alarms()]
-    assert [(site["file"], site["line"], site["module"]) for site in blamed] == [(None, None, f"{bench.folder}/app")] * 3
+    assert [(site["file"], site["line"], site["module"]) for site in blamed] == [
+        (None, None, f"{bench.folder}/app")
+    ] * 3
     assert len({site["offset"] for site in blamed}) == 3
     assert "app has no line information" in trace.blind_spots()
     offsets = [hex(site["offset"]) for site in blamed]

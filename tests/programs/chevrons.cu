@@ -113,6 +113,5 @@ static void by_value()
     CHECK(cudaFree(buffer()));
 }
 
-#define SCENARIOS(X) \
-    X(checked) X(unchecked) X(direct_launch) X(refused_by_runtime) X(foreign_stream) X(lazy_contexts) X(by_value)
-MAIN(SCENARIOS)
+MAIN(SCENARIO(checked), SCENARIO(unchecked), SCENARIO(direct_launch), SCENARIO(refused_by_runtime),
+     SCENARIO(foreign_stream), SCENARIO(lazy_contexts), SCENARIO(by_value))

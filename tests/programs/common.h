@@ -109,11 +109,11 @@ struct scenario {
     void (*run)(void);
 };
 
-#define SCENARIO(function) {#function, function},
-#define MAIN(SCENARIOS) \
+#define SCENARIO(function) ((struct scenario){#function, function})
+#define MAIN(...) \
     int main(int argc, char **argv) \
     { \
-        static const struct scenario scenarios[] = {SCENARIOS(SCENARIO)}; \
+        const struct scenario scenarios[] = {__VA_ARGS__}; \
         for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++) { \
             if (!strcmp(argv[1], scenarios[i].name)) { \
                 scenarios[i].run(); \

@@ -270,6 +270,5 @@ static void ranges(void)
     nvtxRangePop();
 }
 
-#define SCENARIOS(X) \
-    X(contexts_and_streams) X(allocations) X(copies) X(launches) X(captured_graph) X(built_graph) X(ranges)
-MAIN(SCENARIOS)
+MAIN(SCENARIO(contexts_and_streams), SCENARIO(allocations), SCENARIO(copies), SCENARIO(launches),
+     SCENARIO(captured_graph), SCENARIO(built_graph), SCENARIO(ranges))

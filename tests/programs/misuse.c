@@ -203,9 +203,7 @@ static void fault_in_graph(void)
     FAILS(cuCtxSynchronize());
 }
 
-#define SCENARIOS(X) \
-    X(foreign_stream) \
-    X(legal_foreign_uses) X(foreign_event) X(bad_launches) X(refused_launch_with_wild_arguments) \
-        X(destroyed_stream) X(bad_frees) X(free_after_reset) X(copy_too_long) X(handled_failures) X(leaks) \
-            X(pageable_copies) X(fault) X(fault_in_graph)
-MAIN(SCENARIOS)
+MAIN(SCENARIO(foreign_stream), SCENARIO(legal_foreign_uses), SCENARIO(foreign_event), SCENARIO(bad_launches),
+     SCENARIO(refused_launch_with_wild_arguments), SCENARIO(destroyed_stream), SCENARIO(bad_frees),
+     SCENARIO(free_after_reset), SCENARIO(copy_too_long), SCENARIO(handled_failures), SCENARIO(leaks),
+     SCENARIO(pageable_copies), SCENARIO(fault), SCENARIO(fault_in_graph))

@@ -91,6 +91,5 @@ static void in_structure_and_graph(void)
     CHECK(cuGraphLaunch(exec, stream)); /* at: replayed */
 }
 
-#define SCENARIOS(X) \
-    X(directions) X(incapable) X(pools_and_mappings) X(reachable_from_anywhere) X(in_structure_and_graph)
-MAIN(SCENARIOS)
+MAIN(SCENARIO(directions), SCENARIO(incapable), SCENARIO(pools_and_mappings), SCENARIO(reachable_from_anywhere),
+     SCENARIO(in_structure_and_graph))

@@ -235,8 +235,7 @@ static void own_profiler(void)
     EXPECT(profiled_memsets, 5);
 }
 
-#define SCENARIOS(X) \
-    X(clean) \
-    X(long_run) X(no_cuda) X(threads) X(undisturbed) X(children) X(shares_memory) X(closes_descriptors) X(exits_with_7) X(killed) \
-        X(quick_exits) X(execs) X(serves) X(frees_at_exit) X(own_profiler)
-MAIN(SCENARIOS)
+MAIN(SCENARIO(clean), SCENARIO(long_run), SCENARIO(no_cuda), SCENARIO(threads), SCENARIO(undisturbed),
+     SCENARIO(children), SCENARIO(shares_memory), SCENARIO(closes_descriptors), SCENARIO(exits_with_7),
+     SCENARIO(killed), SCENARIO(quick_exits), SCENARIO(execs), SCENARIO(serves), SCENARIO(frees_at_exit),
+     SCENARIO(own_profiler))

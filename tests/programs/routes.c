@@ -125,6 +125,5 @@ static void failure_in_library(void)
     version_of(plugin);
 }
 
-#define SCENARIOS(X) \
-    X(look_ups) X(probing) X(newer_entry_point) X(two_runtimes) X(reloaded_plugins) X(failure_in_library)
-MAIN(SCENARIOS)
+MAIN(SCENARIO(look_ups), SCENARIO(probing), SCENARIO(newer_entry_point), SCENARIO(two_runtimes),
+     SCENARIO(reloaded_plugins), SCENARIO(failure_in_library))

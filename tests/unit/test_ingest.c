@@ -6,7 +6,12 @@
 #include "collect/ingest.h"
 #include "spool/writer.h"
 
-enum { CREATE, DESTROY, INSTANTIATE, MEMSET };
+enum {
+    CREATE,
+    DESTROY,
+    INSTANTIATE,
+    MEMSET
+};
 
 static struct spool_writer writer;
 static struct process *process;
