@@ -102,7 +102,7 @@ include tests/tests.mk
 # The demo is linked twice: with NVIDIA's runtime for a GPU, and with the stand-in's for a machine without one.
 $(BUILD)/demo/demo.o: examples/demo.cu
 	@mkdir -p $(@D)
-	$(NVCC) -ccbin $(CXX) -g -c $< -o $@
+	$(COMPILE_CUDA) $< -o $@
 
 $(BUILD)/demo/demo-nvidia $(BUILD)/demo/demo-static: $(BUILD)/demo/demo.o $(STANDIN_LIBS)
 	$(LINK_WITH_RUNTIME)

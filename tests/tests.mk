@@ -27,11 +27,13 @@ CHEVRONS := $(foreach level,O0 O2,$(addprefix $(PROGRAMS)/chevrons-$(level)-,sha
 RUNTIME_shared := -lcudart
 RUNTIME_static := -l:libcudart_static.a
 RUNTIME_nvidia := $(CUDA_LIB)/libcudart_static.a -lrt
+# Machine code for every GPU, since a driver older than the toolkit cannot compile its PTX.
+COMPILE_CUDA = $(NVCC) -ccbin $(CXX) -arch=all-major -Wno-deprecated-gpu-targets -g -c
 LINK_WITH_RUNTIME = $(CXX) $(LDFLAGS) $< $(WITH_STANDIN) $(RUNTIME_$(lastword $(subst -, ,$(@F)))) -pthread -ldl -o $@
 
 $(PROGRAMS)/chevrons-%.o: tests/programs/chevrons.cu $(PROGRAM_HEADERS)
 	@mkdir -p $(@D)
-	$(NVCC) -ccbin $(CXX) -g -$* -c $< -o $@
+	$(COMPILE_CUDA) -$* $< -o $@
 
 $(filter $(PROGRAMS)/chevrons-O0-%,$(CHEVRONS)): $(PROGRAMS)/chevrons-O0.o $(STANDIN_LIBS)
 	$(LINK_WITH_RUNTIME) -lcuda

@@ -18,7 +18,7 @@ char *xstrdup(const char *text) __attribute__((returns_nonnull));
 #include <stb/stb_ds.h>
 
 #define arr_each(item, array) \
-    for (__typeof__(*(array)) *item = (array); item && (item) < (array) + arrlen(array); (item)++)
+    for (__typeof__(*(array)) *(item) = (array); (item) && (item) < (array) + arrlen(array); (item)++)
 #define arrtruncate(array, count) ((array) ? (void)(stbds_header(array)->length = (count)) : (void)0)
 #define arrclear(array) arrtruncate(array, 0)
 

@@ -17,6 +17,12 @@ bool path_format(char out[PATH_MAX], const char *format, ...)
     return length >= 0 && length < PATH_MAX;
 }
 
+const char *output_pattern_given(void)
+{
+    const char *given = getenv("CUAUDIT_OUTPUT");
+    return given && *given ? given : "trace.db";
+}
+
 bool output_pattern_quote(char out[PATH_MAX], const char *path)
 {
     size_t length = 0;

@@ -6,11 +6,11 @@
 
 #include "base/util.h"
 
-#define DEFAULT_TRACE_NAME "trace.db"
-
 /* Returns false if the result does not fit. */
 bool path_format(char out[PATH_MAX], const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* CUAUDIT_OUTPUT, or the default name. */
+const char *output_pattern_given(void) __attribute__((returns_nonnull));
 /* Anchors a relative output pattern at the working folder, so that chdir and child processes do not move it. */
 bool output_pattern_anchor(char out[PATH_MAX], const char *pattern);
 /* Replaces %h, %p, %r and %% with host name, process id, rank and a percent sign. */

@@ -44,9 +44,12 @@ static bool judge_trace(struct audit *audit, const struct model_options *options
     struct store *store = open_trace(path, &unfinished);
     if (!store)
         return false;
+    int64_t operations = audit->operations;
     audit_trace(audit, store, options);
     if (unfinished)
         audit_mark_incomplete(audit, "a process had not ended when the trace was read");
+    if (audit->operations == operations && !audit->incomplete)
+        audit->empty_trace = path;
     return close_trace(store, path);
 }
 

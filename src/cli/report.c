@@ -32,8 +32,8 @@ static int run(int argc, char **argv)
     if (optind == argc)
         complain("no trace given; try cuaudit report --help");
     else if (judge_traces(&audit, &policy, argv + optind, argc - optind))
-        status = audit.operations || audit.incomplete ? write_report(&audit, &policy, output, json)
-                                                      : complain_of_empty_trace(argv[optind]);
+        status = audit.empty_trace ? complain_of_empty_trace(audit.empty_trace)
+                                   : write_report(&audit, &policy, output, json);
     audit_free(&audit);
     policy_free(&policy);
     return status;

@@ -95,6 +95,7 @@ static bool preload_shim(const char *trace)
     if (!output_pattern_quote(pattern, trace))
         return !complain("the trace's name is too long");
     setenv("CUAUDIT_OUTPUT", pattern, true);
+    append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"); /* It objects to any preload ahead of it. */
     /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
     bool has_space = strchr(shim, ' ');
     append_to_variable("LD_PRELOAD", has_space ? path_base(shim) : shim);
@@ -118,7 +119,7 @@ static enum exit_status report_run(char *trace, const struct policy *policy, con
     struct audit audit = {0};
     enum exit_status status = EXIT_TROUBLE;
     bool judged = judge_traces(&audit, policy, &trace, 1);
-    if (judged && !audit.operations && !audit.incomplete) {
+    if (judged && audit.empty_trace) {
         complain_of_silence(program, executable);
     } else if (judged) {
         report_text(stderr, &audit);
@@ -159,7 +160,7 @@ static int run(int argc, char **argv)
                                             POLICY_OPTIONS,
                                             {0}};
     struct policy policy = {0};
-    const char *output = *or_empty(getenv("CUAUDIT_OUTPUT")) ? getenv("CUAUDIT_OUTPUT") : DEFAULT_TRACE_NAME;
+    const char *output = output_pattern_given();
     for (int option; (option = next_option(&command_run, argc, argv, "+:o:", options)) != -1;) {
         if (option == 'o')
             output = optarg;

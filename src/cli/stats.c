@@ -18,23 +18,22 @@ static size_t parse_top(const char *text)
 /* Returns false after complaining. */
 static bool add_traces(struct stats *stats, char *const *paths, int count, bool *incomplete)
 {
-    bool has_calls = false;
     for (int i = 0; i < count; i++) {
         bool unfinished;
         struct store *store = open_trace(paths[i], &unfinished);
         if (!store)
             return false;
         stats_add_trace(stats, store);
-        has_calls |= store_number(store, "SELECT EXISTS (SELECT 1 FROM raw_calls)");
+        bool has_calls = store_number(store, "SELECT EXISTS (SELECT 1 FROM raw_calls)");
         *incomplete |=
             unfinished || store_number(store, "SELECT 1 FROM processes WHERE ending IN ('running', 'lost') "
                                               "UNION SELECT 1 FROM gaps WHERE kind = 'calls_lost'");
         if (!close_trace(store, paths[i]))
             return false;
+        if (!has_calls)
+            return !complain_of_empty_trace(paths[i]);
     }
-    if (!has_calls)
-        complain_of_empty_trace(paths[0]);
-    return has_calls;
+    return true;
 }
 
 static int run(int argc, char **argv)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/paths.h"
@@ -141,9 +142,12 @@ static void note_loss(struct collector *collector, const char *reason)
 
 static void note_unreadable(struct collector *collector, const char *path, const char *problem)
 {
-    note_loss(collector, arena_format(&collector->arena, "%s could not be read: %s", path, problem));
+    struct stat status;
     char aside[PATH_MAX];
-    if (!path_format(aside, "%s.unreadable", path) || rename(path, aside))
+    bool empty = !stat(path, &status) && !status.st_size;
+    note_loss(collector, empty ? "a process had no room for its spool"
+                               : arena_format(&collector->arena, "%s could not be read: %s", path, problem));
+    if (empty ? unlink(path) : !path_format(aside, "%s.unreadable", path) || rename(path, aside))
         arrput(collector->skipped, xstrdup(path));
 }
 
@@ -190,7 +194,11 @@ static void end_source(struct source *source)
 {
     const struct spool_header *header = spool_header(source->reader);
     struct process *process = source->process;
-    if (header->cut_off)
+    if (header->cut_off == EINTR)
+        process_add_gap(
+            process, GAP_CALLS_LOST, process->row.end_ns, 0,
+            "a signal handler called exit inside a CUDA call, so the exit handlers' calls were not seen");
+    else if (header->cut_off)
         process_add_gap(process, GAP_CALLS_LOST, process->row.end_ns, 0,
                         arena_format(&process->arena, "the spool could not grow: %s", strerror(header->cut_off)));
     if (spool_is_damaged(source->reader))
@@ -277,6 +285,8 @@ static void collect_until_idle(struct collector *collector, int hold_fd, bool le
         if (collector->error || (!recording && !held))
             return;
         release_sources(collector);
+        arr_each(source, collector->sources)
+            spool_header(source->reader)->awaited_by_run = held;
         nap_ms = stored ? BUSIEST_NAP_MS : nap_ms + (nap_ms < IDLEST_NAP_MS);
     }
 }

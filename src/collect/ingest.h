@@ -109,7 +109,7 @@ struct process {
 
 #define BODY(type, record) ((const struct type##_record *)record_body(record))
 #define facts_each(fact, begin, end) \
-    for (const struct record *fact = (const void *)(begin); (const char *)(fact) < (const char *)(end); \
+    for (const struct record *(fact) = (const void *)(begin); (const char *)(fact) < (const char *)(end); \
          (fact) = (const void *)((const char *)(fact) + (fact)->size))
 
 /* ingest.c */

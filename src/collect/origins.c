@@ -3,7 +3,9 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/paths.h"
 #include "collect/stripped.h"
 
 enum {
@@ -13,17 +15,23 @@ enum {
 
 static const char *const cuda_files[] = {"libcuda.so*", "libcudart*.so*", "libcupti*.so*"};
 static const char *const library_files[] = {
-    "libcublas*",   "libcudnn*",   "libcufft*",  "libcufile*",  "libcurand*",    "libcusolver*", "libcusparse*",
-    "libcutensor*", "libnccl*",    "libnpp*",    "libnvinfer*", "libnvjpeg*",    "libnvrtc*",    "libnvshmem*",
-    "libtorch*",    "libc10*",     "libpython*", "libmpi*",     "libuc[mpst].*", "libc.so*",     "libstdc++*",
-    "libgomp*",     "libpthread*", "ld-linux*",  "libffi*",     "libasan*",      "libtsan*",
+    "libcublas*.so*",     "libcudnn*.so*",    "libcufft*.so*",
+    "libcufile*.so*",     "libcurand.so*",    "libcusolver*.so*",
+    "libcusparse*.so*",   "libcutensor*.so*", "libnccl.so*",
+    "libnpp*.so*",        "libnvinfer*.so*",  "libnvjpeg*.so*",
+    "libnvrtc*.so*",      "libnvshmem*.so*",  "libtorch.so",
+    "libtorch_cpu.so",    "libtorch_cuda.so", "libtorch_cuda_linalg.so",
+    "libtorch_python.so", "libc10.so",        "libc10_cuda.so",
+    "libpython[0-9]*",    "libmpi.so*",       "libuc[mpst].so*",
+    "libc.so*",           "libstdc++.so*",    "libgomp*.so*",
+    "libpthread.so*",     "ld-linux*",        "libffi.so*",
+    "lib[at]san.so*",
 };
-static const char *const interpreters[] = {"python", "python[0-9]*", "pypy*", "pt_main_thread",
-                                           "julia",  "java",         "R"};
+static const char *const interpreters[] = {"python", "python[0-9]*", "pypy*", "julia", "java", "R"};
 static const char *const library_folders[] = {
-    "/lib/*",           "/lib64/*",         "/usr/lib/*",        "/usr/lib64/*",
-    "/usr/local/cuda*", "/opt/nvidia/*",    "*/site-packages/*", "*/dist-packages/*",
-    "*/lib-dynload/*",  "*conda*/lib/lib*", "*mamba*/lib/lib*",  "*miniforge*/lib/lib*",
+    "/lib/*",           "/lib64/*",      "/usr/lib*",           "/usr/local/lib*",
+    "/usr/local/cuda*", "/opt/nvidia/*", "*/site-packages/*",   "*/dist-packages/*",
+    "*/lib-dynload/*",  "*/.triton/*",   "*/torchinductor_*/*",
 };
 static const char *const header_folders[] = {
     "/usr/include/*",
@@ -40,8 +48,8 @@ static const char *const header_folders[] = {
     "*/include/cub/*",
     "*/thrust/thrust/*",
     "*/cub/cub/*",
-    "*/include/cuda/*",
-    "*/include/cuda_*.h",
+    "*/libcudacxx/include/*",
+    "*/include/cuda_runtime.h",
     "*/include/nvtx3/*",
 };
 
@@ -55,9 +63,19 @@ static bool matches(const char *const *patterns, size_t count, const char *text)
     return false;
 }
 
+/* Whether `path` is PREFIX/folder/..., and PREFIX/landmark exists. */
+static bool has_landmark(const char *path, const char *folder, const char *landmark)
+{
+    char candidate[PATH_MAX];
+    for (const char *at = path; at && (at = strstr(at, folder)); at++)
+        if (path_format(candidate, "%.*s/%s", (int)(at - path), path, landmark) && !access(candidate, F_OK))
+            return true;
+    return false;
+}
+
 bool is_installed_header(const char *file)
 {
-    return matches_any(header_folders, file);
+    return matches_any(header_folders, file) || has_landmark(file, "/include/", "include/cuda_runtime_api.h");
 }
 
 static enum origin origin_by_place(const struct frame *frame)
@@ -73,7 +91,8 @@ static enum origin origin_by_place(const struct frame *frame)
             return ORIGIN_LIBRARY;
     } else if (matches_any(cuda_files, path_base(path))) {
         return ORIGIN_CUDA;
-    } else if (matches_any(library_files, path_base(path)) || matches_any(library_folders, path)) {
+    } else if (matches_any(library_files, path_base(path)) || matches_any(library_folders, path) ||
+               has_landmark(path, "/lib/", "conda-meta")) {
         return ORIGIN_LIBRARY;
     }
     return is_installed_header(frame->at.file) ? ORIGIN_HEADER : ORIGIN_OWN;
@@ -162,8 +181,10 @@ void classify_stack(struct symbols *symbols, struct stack *stack)
 {
     if (!stack->frames)
         return;
+    /* What the recording machine knew to be installed stays so on another. */
     arr_each(frame, stack->frames)
-        frame->origin = origin_by_place(frame);
+        if (frame->origin == ORIGIN_OWN)
+            frame->origin = origin_by_place(frame);
     size_t inside = find_runtime(symbols, stack);
     while (inside < arrlenu(stack->frames) && stack->frames[inside].origin == ORIGIN_CUDA)
         inside++;
@@ -180,7 +201,10 @@ void resolve_stack_again(struct symbols *symbols, struct stack *stack)
         bool unresolved = !frame->at.line && !frame->at.inlined && frame->module->path;
         const struct binary *binary = unresolved ? symbols_binary(symbols, frame->module) : NULL;
         if (binary && (binary->debug || (!frame->at.function && binary_symbol(binary, frame->at.module_offset)))) {
+            ptrdiff_t first = arrlen(frames);
             symbols_resolve(symbols, frame->module, frame->at.module_offset, &frames);
+            for (ptrdiff_t i = first; i < arrlen(frames) && frame->origin == ORIGIN_LIBRARY; i++)
+                frames[i].origin = ORIGIN_LIBRARY;
             improved = true;
         } else {
             arrput(frames, *frame);

@@ -18,12 +18,7 @@ bool is_sticky(int64_t code)
 
 static struct thread_state *thread_state(struct model *model, int64_t thread_id)
 {
-    struct thread_state *thread = hmget(model->threads, thread_id);
-    if (!thread) {
-        thread = arena_alloc(&model->arena, sizeof *thread);
-        hmput(model->threads, thread_id, thread);
-    }
-    return thread;
+    return STATE_AT(model, threads, thread_id);
 }
 
 void failures_begin(struct model *model)
@@ -48,6 +43,8 @@ static void add_failure(struct model *model, struct failure failure, uint64_t ke
         hmput(model->failure_groups, key, arrlen(model->failures));
     }
     struct failure *group = &model->failures[hmget(model->failure_groups, key) - 1];
+    if (failure.action == ACTION_LAUNCH && !failure.unlogged)
+        arrput(thread_state(model, failure.call.row.thread_id)->refusals, group - model->failures);
     group->count++;
     group->last_call_id = failure.call.row.id;
 }
@@ -140,7 +137,7 @@ static bool is_hidden(struct model *model, const struct call *call, const struct
         return true; /* Its retry would not show. */
     return starts_with(call->api->name, "cuGetProcAddress") ||
            (action == ACTION_QUERY && runtime_name && !strstr(runtime_name, "Get") &&
-            !strstr(runtime_name, "Attribute"));
+            !strstr(runtime_name, "Launch") && !strstr(runtime_name, "Attribute"));
 }
 
 static uint64_t group_key(struct model *model, const struct call *call)
@@ -195,6 +192,47 @@ static void settle_held(struct model *model, struct thread_state *thread, const 
         add_logged(model, &held);
 }
 
+static bool may_be_retried_unseen(struct model *model, const struct call *call)
+{
+    return asks_for_context(call->row.result) && !call->row.runtime_api_id &&
+           (model_runtime_name(model, call) || model_made_by_library(model, call));
+}
+
+static bool launches_block(struct model *model, int64_t process_id)
+{
+    size_t count;
+    const struct variable_row *variables = store_list(model->store, variable, process_id, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(variables[i].name, "CUDA_LAUNCH_BLOCKING"))
+            return !strcmp(variables[i].value, "1");
+    return false;
+}
+
+/* A blocking launch reports its own fault. */
+static struct suspect *find_suspects(struct model *model, const struct call *surfaced)
+{
+    bool is_launch = surfaced->api->action == ACTION_LAUNCH || surfaced->api->action == ACTION_GRAPH_LAUNCH;
+    if (!is_launch || !launches_block(model, surfaced->process->id))
+        return progress_unfinished_launches(model, surfaced->process->id);
+    struct suspect *itself = NULL;
+    arrput(itself, (struct suspect){.call_id = surfaced->row.id});
+    return itself;
+}
+
+/* A program that is refused a launch may try it again from the same place, with other sizes. */
+static void follow_retries(struct model *model, struct thread_state *thread, const struct call *launch)
+{
+    int64_t kernel_id = store_get(model->store, launch, launch->row.work_id)->kernel_id;
+    const char *kernel = or_empty(store_get(model->store, kernel, kernel_id)->mangled);
+    uint64_t place = hash_text(launch->row.stack_id, kernel);
+    if (place == thread->retry_place && !launch->row.result)
+        arr_each(group, thread->refusals)
+            model->failures[*group].retried = true;
+    if (place != thread->retry_place || !launch->row.result)
+        arrclear(thread->refusals);
+    thread->retry_place = place;
+}
+
 void failures_apply(struct model *model, const struct call *call)
 {
     struct process_state *process = process_state(model, call->process->id);
@@ -205,13 +243,15 @@ void failures_apply(struct model *model, const struct call *call)
         thread->last_call_id = call->row.id;
     if (!call->row.result && action_is_timed(call->api->action))
         process->last_work_call_id = call->row.id;
+    if (call->api->action == ACTION_LAUNCH && call->row.work_id && (arrlen(thread->refusals) || call_failed(call)))
+        follow_retries(model, thread, call);
     /* After a fault, every failure is its echo. */
     if (!call_failed(call) || process->faulted)
         return;
     process->faulted = is_sticky(call->row.result);
     if (process->faulted)
-        arrput(model->faults, ((struct fault){*call, progress_unfinished_launches(model, call->process->id)}));
-    else if (asks_for_context(call->row.result) && !call->row.runtime_api_id && !thread->held.row.id)
+        arrput(model->faults, ((struct fault){*call, find_suspects(model, call)}));
+    else if (may_be_retried_unseen(model, call) && !thread->held.row.id)
         thread->held = *call;
     else
         add_logged(model, call);

@@ -22,8 +22,10 @@ void model_free(struct model *model)
     }
     for (ptrdiff_t i = 0; i < hmlen(model->execs); i++)
         arrfree(model->execs[i].value);
-    for (ptrdiff_t i = 0; i < hmlen(model->threads); i++)
+    for (ptrdiff_t i = 0; i < hmlen(model->threads); i++) {
         arrfree(model->threads[i].value->unlogged);
+        arrfree(model->threads[i].value->refusals);
+    }
     arr_each(fault, model->faults)
         arrfree(fault->suspects);
     progress_free(model);
@@ -46,12 +48,7 @@ struct store *model_store(const struct model *model)
 
 struct process_state *process_state(struct model *model, int64_t process_id)
 {
-    struct process_state *process = hmget(model->processes, process_id);
-    if (!process) {
-        process = arena_alloc(&model->arena, sizeof *process);
-        hmput(model->processes, process_id, process);
-    }
-    return process;
+    return STATE_AT(model, processes, process_id);
 }
 
 struct call describe_call(struct model *model, const struct call_row *row)
@@ -111,7 +108,7 @@ const char *model_runtime_name(struct model *model, const struct call *call)
 const char *model_call_name(struct model *model, const struct call *call)
 {
     const char *name = model_runtime_name(model, call);
-    name = name ? name : call->api->name;
+    name = name ? name : or_empty(call->api->name);
     /* Drop what only the ABI has: leading underscores, versions and per-thread suffixes. */
     name += strspn(name, "_");
     size_t length = strcspn(name, "_");

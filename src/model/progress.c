@@ -23,7 +23,7 @@ static struct stream_state *stream_state(struct model *model, int64_t id)
     };
     hmput(model->streams, id, stream);
     if (stream->legacy)
-        hmput(model->legacy_of_context, row->context_id, id);
+        STATE_AT(model, contexts, row->context_id)->legacy = stream;
     return stream;
 }
 
@@ -46,16 +46,26 @@ static struct stream_state **busy_streams(struct model *model, int64_t process_i
 }
 
 /* Adds what the default-stream rules put before the stream's next operation. */
-static void join_implicit(struct model *model, struct clock *clock, const struct stream_state *stream,
-                          int64_t process_id)
+static void join_implicit(struct model *model, struct clock *clock, const struct stream_state *stream)
 {
-    int64_t legacy_id = stream->blocking ? hmget(model->legacy_of_context, stream->context_id) : 0;
-    if (legacy_id)
-        clock_join(clock, &stream_state(model, legacy_id)->follows, &model->finished);
-    struct stream_state **others = stream->legacy ? busy_streams(model, process_id) : NULL;
-    arr_each(other, others)
-        if ((*other)->blocking && (*other)->context_id == stream->context_id)
-            clock_join(clock, &(*other)->follows, &model->finished);
+    struct context_state *context = STATE_AT(model, contexts, stream->context_id);
+    if (stream->blocking && context->legacy)
+        clock_join(clock, &context->legacy->follows, &model->finished);
+    arr_each(other, stream->legacy ? context->ahead_of_legacy : NULL)
+        clock_join(clock, &(*other)->follows, &model->finished);
+}
+
+static void note_default_order(struct model *model, struct stream_state *stream)
+{
+    struct context_state *context = STATE_AT(model, contexts, stream->context_id);
+    if (stream->legacy) {
+        arr_each(other, context->ahead_of_legacy)
+            (*other)->ahead_of_legacy = false;
+        arrclear(context->ahead_of_legacy);
+    } else if (stream->blocking && !stream->ahead_of_legacy) {
+        stream->ahead_of_legacy = true;
+        arrput(context->ahead_of_legacy, stream);
+    }
 }
 
 static void join_stream(struct model *model, struct clock *clock, const struct call *call)
@@ -63,7 +73,7 @@ static void join_stream(struct model *model, struct clock *clock, const struct c
     struct stream_state *stream = stream_state(model, call->row.stream_id);
     clock_join(clock, &stream->follows, &model->finished);
     if (stream->legacy)
-        join_implicit(model, clock, stream, call->process->id);
+        join_implicit(model, clock, stream);
 }
 
 static void join_context(struct model *model, struct clock *clock, const struct call *call)
@@ -111,12 +121,12 @@ void progress_begin(struct model *model, struct open_call *open)
     case ACTION_MEMSET:
         if (drains_stream(model, call)) {
             join_stream(model, &open->seen, call);
-            join_implicit(model, &open->seen, stream_state(model, call->row.stream_id), call->process->id);
+            join_implicit(model, &open->seen, stream_state(model, call->row.stream_id));
         }
         break;
     case ACTION_EVENT_RECORD:
         join_stream(model, &open->seen, call);
-        join_implicit(model, &open->seen, stream_state(model, call->row.stream_id), call->process->id);
+        join_implicit(model, &open->seen, stream_state(model, call->row.stream_id));
         break;
     case ACTION_STREAM_SYNC:
     case ACTION_STREAM_QUERY:
@@ -139,7 +149,8 @@ void progress_begin(struct model *model, struct open_call *open)
 static struct stream_state *enqueue(struct model *model, const struct call *call)
 {
     struct stream_state *stream = stream_state(model, call->row.stream_id);
-    join_implicit(model, &stream->follows, stream, call->process->id);
+    join_implicit(model, &stream->follows, stream);
+    note_default_order(model, stream);
     clock_advance(&stream->follows, stream->id, ++stream->tick);
     if (!stream->listed)
         arrput(process_state(model, call->process->id)->busy_streams, stream);
@@ -224,5 +235,7 @@ void progress_free(struct model *model)
     hmfree(model->streams);
     hmfree(model->events);
     hmfree(model->finished);
-    hmfree(model->legacy_of_context);
+    for (ptrdiff_t i = 0; i < hmlen(model->contexts); i++)
+        arrfree(model->contexts[i].value->ahead_of_legacy);
+    hmfree(model->contexts);
 }

@@ -6,12 +6,17 @@
 
 struct stream_state {
     int64_t id, context_id, tick; /* `tick` counts its operations. */
-    bool legacy, blocking, listed;
+    bool legacy, blocking, listed, ahead_of_legacy;
     struct clock follows;
     struct { /* The latest launch from each stack. */
         uint64_t key;
         struct suspect value;
     } * launches;
+};
+
+struct context_state {
+    struct stream_state *legacy;
+    struct stream_state **ahead_of_legacy; /* Blocking streams with work since its last operation. */
 };
 
 /* A call that has begun and not yet returned. */
@@ -37,6 +42,8 @@ struct thread_state {
     struct unlogged *unlogged; /* CUPTI's failed runtime calls, oldest first. */
     ptrdiff_t next_unlogged;
     int64_t last_call_id;
+    ptrdiff_t *refusals; /* The failures of its latest launches, all of one kernel from one place. */
+    uint64_t retry_place;
     struct call held; /* A failure that a static runtime may be about to mend and retry. */
 };
 
@@ -45,6 +52,17 @@ struct thread_state {
         uint64_t key; \
         type *value; /* NOLINT(bugprone-macro-parentheses): it is a type. */ \
     } *
+
+/* The state that one of the model's pointer maps has for `id`; zeroed at first. */
+#define STATE_AT(model, map, id) \
+    ({ \
+        __typeof__((model)->map->value) state_ = hmget((model)->map, id); \
+        if (!state_) { \
+            state_ = arena_alloc(&(model)->arena, sizeof *state_); \
+            hmput((model)->map, id, state_); \
+        } \
+        state_; \
+    })
 
 struct model {
     struct store *store;
@@ -55,7 +73,7 @@ struct model {
 
     POINTER_MAP(struct stream_state) streams; /* progress.c */
     struct number_entry *finished; /* From a stream to the last tick that the host knows it has passed. */
-    struct number_entry *legacy_of_context;
+    POINTER_MAP(struct context_state) contexts;
     struct {
         uint64_t key;
         struct clock value;

@@ -67,6 +67,7 @@ struct table_of_lines {
 
 struct stats {
     struct arena arena;
+    int64_t submitted, untimed; /* Launches, graph launches, copies and memsets. */
     struct table_of_lines tables[COUNT_OF(sections)];
 };
 
@@ -104,8 +105,21 @@ static void add_line(const struct cell *cells, void *data)
             sums[i] = add_saturated(sums[i] == NO_VALUE ? 0 : sums[i], cells[i + 1].number);
 }
 
+static void add_coverage(const struct cell *cells, void *data)
+{
+    struct stats *stats = data;
+    stats->submitted += cells[0].number;
+    stats->untimed += cells[1].number;
+}
+
 void stats_add_trace(struct stats *stats, struct store *store)
 {
+    store_query(store,
+                "SELECT count(*), total(NOT EXISTS (SELECT 1 FROM raw_activities "
+                "                                   WHERE call_id = c.id AND duration_ns >= 0)) "
+                "FROM raw_calls c JOIN raw_apis a ON a.id = api_id WHERE result = 0 AND capture_id IS NULL "
+                "AND layer = 'driver' AND action IN ('launch', 'graph_launch', 'copy', 'memset')",
+                add_coverage, stats);
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         store_query(store, sections[i].sql, add_line, &stats->tables[i]);
 }
@@ -165,11 +179,16 @@ void stats_write_text(FILE *out, struct stats *stats, size_t top)
         write_table(out, &stats->tables[i], top);
         gap = "\n";
     }
+    if (stats->untimed)
+        fprintf(out,
+                "\n%lld of %lld launches, copies and memsets have no GPU time, and are missing from those sums\n",
+                (long long)stats->untimed, (long long)stats->submitted);
 }
 
 void stats_write_json(FILE *out, struct stats *stats)
 {
-    json_t *root = json_pack("{s:i}", "format", STATS_FORMAT);
+    json_t *root = json_pack("{s:i, s:I, s:I}", "format", STATS_FORMAT, "submitted", (json_int_t)stats->submitted,
+                             "untimed", (json_int_t)stats->untimed);
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         json_t *rows = json_array();
         const struct line *lines = ranked(&stats->tables[i]);

@@ -40,9 +40,27 @@ static bool loses_work(const struct failure *failure)
                              failure->action == ACTION_STREAM_WAIT);
 }
 
+static bool lacks_machine_code(int64_t code)
+{
+    enum {
+        NO_BINARY = 209,
+        PTX_TOO_NEW = 222
+    };
+    return code == NO_BINARY || code == PTX_TOO_NEW;
+}
+
+/* Whatever the reason, the kernel did not run. The runtime may fail as early as loading it. */
+static bool is_refused_kernel(const struct failure *failure)
+{
+    bool launches = failure->action == ACTION_LAUNCH || strstr(failure->api_name, "LaunchKernel");
+    return launches && !failure->unlogged && failure->code != STATUS_OUT_OF_MEMORY;
+}
+
 static enum severity severity_of(const struct failure *failure)
 {
     bool retried = failure->code == STATUS_OUT_OF_MEMORY && failure->recovered;
+    if (is_refused_kernel(failure) && !failure->by_library && !failure->at_shutdown && !failure->retried)
+        return SEVERITY_ERROR;
     if (failure->at_shutdown || retried || failure->action == ACTION_QUERY || is_expected(failure->code))
         return SEVERITY_NOTE;
     if (failure->by_library)
@@ -106,6 +124,9 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
     if (failure->code == STATUS_NOT_INITIALIZED && failure->call.process->driver_version == 0)
         finding->fix =
             "Call cuInit first. A child forked after its parent used CUDA cannot use it: spawn the child instead.";
+    else if (lacks_machine_code(failure->code) && severity != SEVERITY_NOTE)
+        finding->fix = "Build the kernel for this GPU, such as with nvcc -arch=native, and with a toolkit that the "
+                       "driver supports.";
     else if (failure->at_shutdown)
         finding->fix = "Release CUDA objects before main returns, not in static destructors.";
     else if (severity == SEVERITY_NOTE)
@@ -124,9 +145,8 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
 const struct rule rule_api_error = {
     .id = "api-error",
     .what = "A CUDA call failed, and no more specific rule explains why.",
-    .why = "A copy, memset, launch, record or wait that was refused for its arguments did not happen, which is an "
-           "error. "
-           "Other failures in your own code are warnings.",
+    .why = "A refused launch did not happen, and nor did a copy, memset, record or wait that was refused for its "
+           "arguments. Those are errors. Other failures in your own code are warnings.",
     .fix = "Correct the arguments, or handle the result if the failure is expected.",
     .limits =
         "Queries, feature probes, an allocation that fails and is recovered from, and failures during exit are "

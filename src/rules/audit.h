@@ -41,6 +41,7 @@ struct audit {
     struct finding **findings; /* An stb_ds array; after audit_finish(), the worst first. */
     const char **blind_spots;  /* An stb_ds array. */
     const char *incomplete;    /* Why calls are missing, or NULL. */
+    const char *empty_trace;   /* The name of one that holds no call, or NULL. */
     int64_t operations, processes;
 
     struct arena arena;

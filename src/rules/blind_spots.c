@@ -60,8 +60,9 @@ static void check_sites(struct audit *audit)
     arr_each(finding, audit->findings) {
         arr_each(site, (*finding)->sites) {
             if (site->at.origin == ORIGIN_OWN && site->at.module && !site->at.line)
-                add(audit, say(audit, "%s has no line information: build it with -g, or pass --debug-dir",
-                               path_base(site->at.module)));
+                add(audit,
+                    say(audit, "%s lacks line information for some sites: build it with -g, or pass --debug-dir",
+                        path_base(site->at.module)));
         }
     }
 }

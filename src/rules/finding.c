@@ -111,6 +111,9 @@ void finding_add_result(struct audit *audit, struct finding *finding, const stru
         arrput(finding->details, say(audit, "driver: %.*s", length, line));
         line += length + (line[length] == '\n');
     }
+    if (failure->by_library && finding->severity != SEVERITY_ERROR)
+        arrput(finding->details, "an installed library made the call and may have expected this; if it is yours, "
+                                 "say so with --own-code");
 }
 
 /* Nothing here changes when lines move, or the program is built again or elsewhere. */

@@ -46,23 +46,30 @@ static void report_fault(struct audit *audit, const struct fault *fault)
         finding->message = say(audit, "one of %td launches faulted: %s", count, cause);
     else
         finding->message = say(audit, "the GPU faulted while no launch of this process was unfinished: %s", cause);
-    for (ptrdiff_t i = shown; i-- > 0;) {
+    bool blocked = shown && first.row.id == surfaced->row.id;
+    if (blocked)
+        finding_add_site(audit, finding, "suspect", surfaced,
+                         "this launch waited for its kernel, and reported the fault");
+    for (ptrdiff_t i = blocked ? 0 : shown; i-- > 0;) {
         struct call launch = model_call(audit->model, fault->suspects[i].call_id);
         finding_add_site(
             audit, finding, "suspect", &launch,
             say(audit, "%s was launched here, and not known to have finished", name_of_launch(audit, &launch)));
     }
-    finding_add_site(
-        audit, finding, "surfaced", surfaced,
-        say(audit, "%s reported the fault, and is not its cause", model_call_name(audit->model, surfaced)));
+    if (!blocked)
+        finding_add_site(
+            audit, finding, "surfaced", surfaced,
+            say(audit, "%s reported the fault, and is not its cause", model_call_name(audit->model, surfaced)));
     finding_add_result(audit, finding,
                        &(struct failure){.code = surfaced->row.result, .error = row->name, .log = row->log});
     if (count > shown)
         arrput(finding->details, say(audit, "%s had not been waited for either",
                                      format_count(count - shown, "earlier launch", "earlier launches").text));
-    finding->fix = say(audit, "%s %s", advice_for(surfaced->row.result),
-                       count > 1 ? "compute-sanitizer names the kernel and the instruction."
-                                 : "compute-sanitizer names the instruction.");
+    finding->fix =
+        say(audit, "%s %s", advice_for(surfaced->row.result),
+            count > 1
+                ? "CUDA_LAUNCH_BLOCKING=1 narrows this to one launch, and compute-sanitizer names the instruction."
+                : "compute-sanitizer names the instruction.");
 }
 
 static void on_end(struct audit *audit, void *state)

@@ -164,10 +164,14 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
         return false;
     enum severity severity = failure->by_library ? severity_in_library(failure) : SEVERITY_ERROR;
     const struct call *call = &failure->call;
+    bool falls_back = failure->retried && !is_chevron_launch(audit, call);
+    if (falls_back && severity == SEVERITY_ERROR)
+        severity = SEVERITY_WARNING;
     const char *variant = say(audit, "%s %s", violation.limit, or_empty(kernel_of_work(audit, call->row.work_id)));
     struct finding *finding = finding_at(audit, &rule_launch_config, severity, call, variant, failure->count);
     if (!finding->message) {
-        finding->message = say(audit, "%s never ran: %s", name_of_kernel(audit, call->row.work_id), violation.what);
+        finding->message = say(audit, "%s %s: %s", name_of_kernel(audit, call->row.work_id),
+                               falls_back ? "ran only on a later try" : "never ran", violation.what);
         finding->fix = violation.fix;
         finding_add_site(audit, finding, "launch", call, "this launch was refused");
         finding_add_result(audit, finding, failure);
@@ -180,6 +184,7 @@ const struct rule rule_launch_config = {
     .what = "A launch was refused because its grid, block, cluster or shared memory is past a limit.",
     .why = "The kernel never runs, and <<<>>> returns nothing, so the program carries on with stale data.",
     .fix = "Keep the launch within the limits of the device and of the kernel.",
-    .limits = "Libraries try launches that may not fit. Theirs are notes, or warnings if the process then failed.",
+    .limits = "Libraries try launches that may not fit. Theirs are notes, or warnings if the process then failed. "
+              "A direct launch that goes through when it is tried again is a warning.",
     .on_failure = on_failure,
 };

@@ -49,6 +49,18 @@ static void report(struct audit *audit, const struct use *use, const struct poin
     finding_add_creation(audit, finding, allocation);
 }
 
+/* In kernel(begin, end), the end may be where some other allocation starts. */
+static bool ends_another_argument(struct audit *audit, const struct pointer_row *pointers, size_t count,
+                                  int64_t address)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct object_row *other = model_object(audit->model, pointers[i].allocation_id);
+        if (other->id && add_saturated(other->handle, other->bytes) == address)
+            return true;
+    }
+    return false;
+}
+
 static void check_pointers(struct audit *audit, const struct use *use)
 {
     size_t count;
@@ -56,7 +68,8 @@ static void check_pointers(struct audit *audit, const struct use *use)
     for (size_t i = 0; i < count; i++) {
         const struct object_row *allocation = model_object(audit->model, pointers[i].allocation_id);
         if (allocation->id && !model_can_reach(audit->model, use->context, allocation, pointers[i].address) &&
-            !model_destroyed_before(audit->model, allocation, use->launch))
+            !model_destroyed_before(audit->model, allocation, use->launch) &&
+            !ends_another_argument(audit, pointers, count, pointers[i].address))
             report(audit, use, &pointers[i], allocation);
     }
 }

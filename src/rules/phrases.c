@@ -1,4 +1,4 @@
-/* How findings name things, and the one judgement that several rules share. */
+/* How findings name things, and the judgements that several rules share. */
 #include "rules/rule.h"
 
 enum {
@@ -57,6 +57,17 @@ const char *name_of_kernel(struct audit *audit, int64_t work_id)
 const char *name_of_error(struct audit *audit, const char *error, int64_t code)
 {
     return error ? say(audit, "%s", error) : say(audit, "error %" PRId64, code);
+}
+
+bool is_chevron_launch(struct audit *audit, const struct call *call)
+{
+    if (starts_with(or_empty(model_runtime_name(audit->model, call)), "__cudaLaunchKernel"))
+        return true;
+    const struct stack *stack = model_stack(audit->model, call->row.stack_id);
+    arr_each(frame, stack->frames)
+        if (frame->origin == ORIGIN_CUDA && strstr(or_empty(frame->at.function), "__device_stub_"))
+            return true;
+    return false;
 }
 
 enum severity severity_in_library(const struct failure *failure)

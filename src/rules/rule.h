@@ -58,6 +58,8 @@ const char *kernel_of_work(struct audit *audit, int64_t work_id);
 const char *name_of_kernel(struct audit *audit, int64_t work_id);
 const char *name_of_error(struct audit *audit, const char *error, int64_t code);
 
+/* A direct call returns its result, which the program may well have looked at. Only the stub of <<<>>> drops it. */
+bool is_chevron_launch(struct audit *audit, const struct call *call);
 /* A library may have expected its own failure. It counts only if the process then did nothing more, and failed. */
 enum severity severity_in_library(const struct failure *failure);
 

@@ -5,18 +5,6 @@ struct state {
     struct number_entry *last_check_of_thread; /* The latest call that fetched an error. */
 };
 
-/* A direct call returns its result, which the program may well have looked at. Only a stub drops it. */
-static bool is_chevron_launch(struct audit *audit, const struct call *call)
-{
-    if (starts_with(or_empty(model_runtime_name(audit->model, call)), "__cudaLaunchKernel"))
-        return true;
-    const struct stack *stack = model_stack(audit->model, call->row.stack_id);
-    arr_each(frame, stack->frames)
-        if (frame->origin == ORIGIN_CUDA && strstr(or_empty(frame->at.function), "__device_stub_"))
-            return true;
-    return false;
-}
-
 static void on_call(struct audit *audit, const struct call *call, void *data)
 {
     (void)audit;
@@ -49,8 +37,9 @@ static bool went_unchecked(struct audit *audit, struct state *state, const struc
         store_number(model_store(audit->model), "SELECT 1 FROM raw_gaps WHERE kind = 'calls_lost'"))
         return false;
     if (call->row.runtime_api_id || call->api->layer == LAYER_RUNTIME)
-        return hmget(state->last_check_of_thread, call->row.thread_id) < call->row.id;
-    return cupti_saw_no_check(audit, call);
+        return hmget(state->last_check_of_thread, call->row.thread_id) < failure->last_call_id;
+    struct call last = model_call(audit->model, failure->last_call_id);
+    return cupti_saw_no_check(audit, &last);
 }
 
 static void on_end(struct audit *audit, void *data)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -104,10 +105,36 @@ bool collector_ensure(const char *trace, char *problem, size_t size)
     return answered && !*problem;
 }
 
+static pthread_t exiting_thread;
+
+static void park_thread(int number)
+{
+    if (pthread_equal(pthread_self(), exiting_thread)) {
+        signal(number, SIG_DFL);
+        raise(number);
+        return;
+    }
+    for (;;)
+        pause();
+}
+
+/* Without our wait, the process would be gone before a background thread could trip over what exit has destroyed.
+ */
+static void park_threads_that_crash(void)
+{
+    static const int crashes[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+    exiting_thread = pthread_self();
+    for (size_t i = 0; i < COUNT_OF(crashes); i++)
+        sigaction(crashes[i], &(struct sigaction){.sa_handler = park_thread}, NULL);
+}
+
 void collector_await(const char *trace, const struct spool_header *header)
 {
+    if (header->awaited_by_run)
+        return;
+    park_threads_that_crash();
     int64_t moved_ns = now_ns(), seen_ns = moved_ns;
-    for (uint64_t progress = header->progress; !header->released; sleep_ms(POLL_MS)) {
+    for (uint64_t progress = header->progress; !header->released && !header->awaited_by_run; sleep_ms(POLL_MS)) {
         int64_t now = now_ns();
         if (progress != header->progress) {
             progress = header->progress;

@@ -72,8 +72,9 @@ void host_function(uint64_t function, const void *data);
 
 /* kernels.c */
 void kernel_handle_seen(const void *handle, bool contextless);
-/* Called when kernel handles may be reused. */
-void kernels_forget(void);
+/* Bracket a call that frees kernel handles: another thread may be given one again before it returns. */
+void kernels_unloading(void);
+void kernels_unloaded(void);
 
 /* decode_graph.c */
 void capture_begun(const struct call *call);

@@ -59,10 +59,10 @@ static size_t scan_arguments(struct pointer_argument *found, const struct launch
 static void emit_launch(const struct launch *launch, struct launch_record record, int result)
 {
     bool handle_is_sound = result != CUDA_ERROR_INVALID_HANDLE || kernel_is_known(launch->kernel);
+    bool past_a_limit = result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     const struct parameter *parameters = NULL;
-    const struct kernel *kernel = launch->kernel && handle_is_sound
-                                      ? kernel_describe(launch->kernel, result != CUDA_SUCCESS, &parameters)
-                                      : NULL;
+    const struct kernel *kernel =
+        launch->kernel && handle_is_sound ? kernel_describe(launch->kernel, past_a_limit, &parameters) : NULL;
 
     record.kernel = kernel ? (uintptr_t)launch->kernel : 0;
     memcpy(record.grid, launch->grid, sizeof record.grid);

@@ -35,14 +35,16 @@ void primary_context_released(CUdevice device)
 {
     unsigned flags;
     int active;
-    if (ask(primary_state, device, &flags, &active) && !active)
+    if (ask(primary_state, device, &flags, &active) && !active) {
+        kernels_unloading();
         primary_context_ended(device);
+        kernels_unloaded();
+    }
 }
 
 void primary_context_ended(CUdevice device)
 {
     emit(RECORD_PRIMARY_ENDED, &(struct peer_record){.device = device});
-    kernels_forget();
 }
 
 void stream_created(CUstream stream, unsigned flags, int priority, const void *green)

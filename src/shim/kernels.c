@@ -20,7 +20,7 @@ struct kernel_cache {
     struct parameter parameters[PARAMETER_SLOTS];
 };
 
-static _Atomic uint32_t generation;
+static _Atomic uint32_t generation, unloading;
 /* Handles from look-ups, so that the driver is asked the right way first. A collision only costs a second try. */
 static _Atomic uintptr_t seen[SEEN_SLOTS];
 
@@ -45,9 +45,15 @@ bool kernel_is_known(const void *handle)
     return was_seen_as(handle, false) || was_seen_as(handle, true);
 }
 
-void kernels_forget(void)
+void kernels_unloading(void)
+{
+    unloading++;
+}
+
+void kernels_unloaded(void)
 {
     generation++;
+    unloading--;
 }
 
 static bool ask_name(void *handle, bool contextless, const char **name)
@@ -121,6 +127,7 @@ const struct kernel *kernel_describe(void *handle, bool afresh, const struct par
     if (!this_thread.kernels && !(this_thread.kernels = calloc(1, sizeof *this_thread.kernels)))
         return NULL;
     struct kernel_cache *cache = this_thread.kernels;
+    afresh |= atomic_load_explicit(&unloading, memory_order_acquire) != 0;
     uint32_t current = atomic_load_explicit(&generation, memory_order_acquire);
     if (cache->generation != current || cache->kernel_count > KERNEL_SLOTS * 3 / 4 ||
         cache->parameter_count > PARAMETER_SLOTS - MAX_PARAMETERS) {

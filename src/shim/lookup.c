@@ -22,15 +22,16 @@ static bool lies_in(const void *address, const char *file_prefix)
 
 static void *wrap(int api, void *target)
 {
-    if (apis[api].route != ROUTE_TYPED)
-        return forward_thunk(api, target);
-    looked_up_targets[api] = target;
-    return typed_wrappers[api];
+    /* A pointer that was handed out keeps its target, even if a second library has the name. */
+    void *first = NULL;
+    bool typed = apis[api].route == ROUTE_TYPED &&
+                 (atomic_compare_exchange_strong(&looked_up_targets[api], &first, target) || first == target);
+    return typed ? typed_wrappers[api] : forward_thunk(api, target);
 }
 
 void lookup_wrap_driver_pointer(const char *requested, void **found)
 {
-    if (!found || !*found || image_holds(image_of_shim(), *found))
+    if (!found || !lies_in(*found, DRIVER_FILE_PREFIX))
         return;
     /* The exported name fixes the ABI; the requested one does not. */
     Dl_info info;
@@ -63,10 +64,23 @@ static void *find_without_shim(void *handle, int api, const char *name, const vo
     return found;
 }
 
-static bool precedes_shim(const void *caller)
+struct next_search {
+    const char *name;
+    int after;
+};
+
+static bool defines_before_shim(const struct image *image, void *data)
+{
+    const struct next_search *search = data;
+    return image->order > search->after && image->order < image_of_shim()->order &&
+           image_function(image, search->name, NULL);
+}
+
+static bool shim_is_next(const void *caller, const char *name)
 {
     struct image image;
-    return image_at(caller, &image) && image.order < image_of_shim()->order;
+    return image_at(caller, &image) && image.order < image_of_shim()->order &&
+           !image_each(defines_before_shim, &(struct next_search){name, image.order});
 }
 
 static struct outcome lookup_cuda_symbol(void *handle, const char *name, const void *caller)
@@ -76,7 +90,7 @@ static struct outcome lookup_cuda_symbol(void *handle, const char *name, const v
     bool by_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
     if (api < 0 && (by_scope || name[0] != 'c' || name[2] < 'A' || name[2] > 'Z'))
         return pass_on;
-    if (this_thread.busy || lies_in(caller, "libcupti") || (handle == RTLD_NEXT && !precedes_shim(caller)))
+    if (this_thread.busy || lies_in(caller, "libcupti") || (handle == RTLD_NEXT && !shim_is_next(caller, name)))
         return pass_on;
     void *found = find_without_shim(handle, api, name, caller);
     return (struct outcome){.value = found ? (uintptr_t)wrap_symbol(api, name, found) : 0};
@@ -92,6 +106,21 @@ __attribute__((no_sanitize("address", "thread"))) struct outcome lookup_symbol(v
     return lookup_cuda_symbol(handle, name, caller);
 }
 
+/* Programs open the toolkit's stub of the driver, close it, and then open the real one. */
+static void forget_unloaded_targets(void)
+{
+    struct image image;
+    const void *mapped = NULL;
+    for (unsigned api = 0; api < API_COUNT; api++) {
+        void *target = looked_up_targets[api];
+        if (!target || (mapped && image_holds(&image, target)))
+            continue;
+        mapped = image_at(target, &image) ? target : NULL;
+        if (!mapped)
+            looked_up_targets[api] = NULL;
+    }
+}
+
 EXPORTED int dlclose(void *handle)
 {
     static int (*_Atomic real)(void *);
@@ -102,8 +131,10 @@ EXPORTED int dlclose(void *handle)
     int result = real(handle), saved_errno = errno;
     bool unloaded = image_unloads() != unloads;
     binding_resume(unloaded);
-    if (unloaded)
+    if (unloaded) {
+        forget_unloaded_targets();
         modules_unloaded();
+    }
     errno = saved_errno;
     return result;
 }

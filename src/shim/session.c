@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/paths.h"
@@ -26,7 +27,7 @@ struct spool_writer spool;
 
 static _Atomic enum state state;
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
-static char trace_path[PATH_MAX];
+static char trace_path[PATH_MAX], problem[PATH_MAX + 256];
 static pid_t recorded_pid;
 static atomic_bool exiting;
 
@@ -34,12 +35,6 @@ static bool is_set(const char *variable)
 {
     const char *value = getenv(variable);
     return value && *value && strcmp(value, "0") != 0;
-}
-
-static bool anchored_output(char pattern[PATH_MAX])
-{
-    const char *given = getenv("CUAUDIT_OUTPUT");
-    return output_pattern_anchor(pattern, given && *given ? given : DEFAULT_TRACE_NAME);
 }
 
 static bool is_recorded_variable(const char *entry)
@@ -66,13 +61,21 @@ static void describe_process(void)
             emit_texts(RECORD_VARIABLE, NO_BODY, *entry);
 }
 
+/* A collector would become such a process's child, and a wait for all children would never end. It starts at exit.
+ */
+static bool adopts_orphans(void)
+{
+    int is_subreaper = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    return getpid() == 1 || is_subreaper;
+}
+
 /* Returns why it could not, or NULL. */
 static const char *begin_recording(void)
 {
-    static char problem[PATH_MAX + 256];
     char pattern[PATH_MAX];
     options = (struct options){.all_calls = is_set("CUAUDIT_ALL_CALLS"), .timing = !is_set("CUAUDIT_NO_TIMING")};
-    if (!anchored_output(pattern) || !output_pattern_expand(trace_path, pattern))
+    if (!output_pattern_anchor(pattern, output_pattern_given()) || !output_pattern_expand(trace_path, pattern))
         return "CUAUDIT_OUTPUT is too long, or the working folder is gone";
     int error = spool_create(&spool, trace_path);
     if (error) {
@@ -81,7 +84,7 @@ static const char *begin_recording(void)
     }
     for (unsigned i = 0; i < API_COUNT; i++)
         spool_define_api(&spool, i, apis[i].name, apis[i].layer, apis[i].action, apis[i].flags & API_ASYNCHRONOUS);
-    if (!collector_ensure(trace_path, problem, sizeof problem)) {
+    if (!adopts_orphans() && !collector_ensure(trace_path, problem, sizeof problem)) {
         spool_discard(&spool);
         return problem;
     }
@@ -102,10 +105,10 @@ bool session_start(void)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&start_lock);
     if (state == STATE_NEW) {
-        const char *problem = begin_recording();
-        if (problem)
-            dprintf(STDERR_FILENO, "cuaudit: not recording: %s\n", problem);
-        state = problem ? STATE_OFF : STATE_RECORDING;
+        const char *refusal = begin_recording();
+        if (refusal)
+            dprintf(STDERR_FILENO, "cuaudit: not recording: %s\n", refusal);
+        state = refusal ? STATE_OFF : STATE_RECORDING;
     }
     pthread_mutex_unlock(&start_lock);
     pthread_setcancelstate(cancel_state, NULL);
@@ -125,7 +128,13 @@ static bool is_recorded_process(void)
 
 static void exit_begins(void)
 {
-    if (atomic_exchange(&exiting, true) || !is_recorded_process() || !thread_ready())
+    if (atomic_exchange(&exiting, true) || !is_recorded_process())
+        return;
+    /* A signal handler has called exit inside a CUDA call. The calls of the exit handlers will pass for nested
+     * ones. */
+    if (this_thread.busy)
+        spool.header->cut_off = EINTR;
+    if (!thread_ready())
         return;
     this_thread.busy = true;
     emit(RECORD_EXITING, NO_BODY);
@@ -146,7 +155,10 @@ static void exit_ends(int status, void *unused)
         return;
     spool.header->exit_status = status & 0xff;
     spool.header->exited = true;
-    collector_await(trace_path, spool.header);
+    if (adopts_orphans() && !collector_ensure(trace_path, problem, sizeof problem))
+        dprintf(STDERR_FILENO, "cuaudit: the recording was not collected: %s\n", problem);
+    else
+        collector_await(trace_path, spool.header);
 }
 
 /* Other libraries' destructors run after this one and still call CUDA. A handler added now runs after them all. */
@@ -179,11 +191,11 @@ static void forked(void)
 __attribute__((constructor)) static void loaded(void)
 {
     int saved_errno = errno;
-    pthread_atfork(NULL, NULL, forked);
+    pthread_atfork(thread_fork_begins, thread_fork_ended, forked);
     /* Shells replace setenv with one that is not ready before main. */
     int (*set_variable)(const char *, const char *, int) = libc_function("setenv");
     char path[PATH_MAX];
-    if (set_variable && anchored_output(path))
+    if (set_variable && output_pattern_anchor(path, output_pattern_given()))
         set_variable("CUAUDIT_OUTPUT", path, true);
     if (set_variable)
         set_variable("NVTX_INJECTION64_PATH", shim_path(), false);

@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/paths.h"
@@ -33,6 +35,26 @@ static void *open_bundled(const char *name)
     return find_companion(path, shim_path(), "lib/cuaudit", name) ? open_local(path) : NULL;
 }
 
+/* At its first use libunwind opens a pipe, and reads and writes it ever after. On a low descriptor, a program that
+ * closes and reuses those would find its own files in that role. */
+static void start_on_high_descriptors(int (*unwind)(void **, int))
+{
+    enum {
+        FIRST_HIGH = 200
+    };
+    int held[FIRST_HIGH], count = 0;
+    while (count < FIRST_HIGH && (!count || held[count - 1] < FIRST_HIGH) &&
+           (held[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    for (int spare = 0; spare < 2 && count; spare++) /* Room for the pipe, should the limit be that low. */
+        close(held[--count]);
+    void *first[1];
+    unwind(first, 1);
+    while (count)
+        close(held[--count]);
+    fast_unwind = unwind;
+}
+
 void stack_load_unwinder(void)
 {
     /* glibc's unwinder loads libgcc at its first use, which is better done now than under a driver call. */
@@ -43,8 +65,10 @@ void stack_load_unwinder(void)
     void *library = open_bundled("libunwind.so.8");
     if (!library && open_bundled("liblzma.so.5"))
         library = open_bundled("libunwind.so.8");
-    if (library || (library = open_local("libunwind.so.8")))
-        fast_unwind = libc_dlsym(library, "unw_backtrace");
+    void *unwind =
+        library || (library = open_local("libunwind.so.8")) ? libc_dlsym(library, "unw_backtrace") : NULL;
+    if (unwind && !fast_unwind)
+        start_on_high_descriptors(unwind);
     dlerror();
 }
 

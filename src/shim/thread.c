@@ -32,6 +32,8 @@ static void create_exit_key(void)
 bool thread_start(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (this_thread.forking_pid)
+        return this_thread.forking_pid == getpid() && this_thread.was_started;
     int saved_errno = errno;
     this_thread.busy = true;
     if (session_start()) {
@@ -50,6 +52,20 @@ bool thread_start(void)
     this_thread.busy = false;
     errno = saved_errno;
     return this_thread.started;
+}
+
+/* Other fork handlers run before ours in the child, and may call CUDA while the spool's mappings are gone. */
+void thread_fork_begins(void)
+{
+    this_thread.forking_pid = getpid();
+    this_thread.was_started = this_thread.started;
+    this_thread.started = false;
+}
+
+void thread_fork_ended(void)
+{
+    this_thread.started = this_thread.was_started;
+    this_thread.forking_pid = 0;
 }
 
 void thread_forget_after_fork(void)

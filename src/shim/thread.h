@@ -8,7 +8,9 @@
 struct thread {
     struct spool_lane lane;
     bool started;
-    bool busy; /* Inside the driver or the shim: whatever it calls now is not the program's doing. */
+    bool busy;        /* Inside the driver or the shim: whatever it calls now is not the program's doing. */
+    bool was_started; /* These two hold between the handlers of a fork. */
+    int forking_pid;
     uint16_t runtime_api;
     uint32_t failures;
     int64_t runtime_start_ns; /* When the runtime call in progress first reached the driver; 0 until it has. */
@@ -24,6 +26,8 @@ struct thread {
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
 bool thread_start(void);
+void thread_fork_begins(void);
+void thread_fork_ended(void);
 void thread_forget_after_fork(void);
 
 /* Whether this thread may record a call now. The first use of CUDA starts the recording. Leaves errno alone. */

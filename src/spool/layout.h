@@ -43,13 +43,14 @@ struct spool_header {
 
     /* Written by the shim. */
     _Atomic uint32_t segments;
-    _Atomic int32_t cut_off; /* The errno that stopped the recording. */
+    _Atomic int32_t cut_off; /* The errno that stopped the recording; EINTR for an exit inside a call. */
     int32_t exit_status;
     _Atomic uint32_t exited;
 
     /* Written by the collector. */
     _Atomic uint32_t claimed;
-    _Atomic uint32_t released; /* Nobody will read further: stop recording, stop waiting. */
+    _Atomic uint32_t released;       /* Nobody will read further: stop recording, stop waiting. */
+    _Atomic uint32_t awaited_by_run; /* So the process need not wait at its exit. */
     _Atomic uint64_t progress;
 
     struct spool_api apis[SPOOL_MAX_APIS];

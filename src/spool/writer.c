@@ -80,8 +80,9 @@ int spool_create(struct spool_writer *writer, const char *trace)
         error = rename(draft, writer->path) ? errno : 0;
     }
     if (error) {
-        unlink(draft);
-        rmdir(folder);
+        /* An empty spool takes no room, and tells the collector that a process is missing. */
+        if (truncate(draft, 0) || rename(draft, writer->path))
+            unlink(draft);
         return -error;
     }
     writer->header = header;

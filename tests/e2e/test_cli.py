@@ -131,6 +131,9 @@ def test_report_never_overwrites_a_trace(bench):
 def test_program_that_never_used_cuda_is_not_clean(bench):
     assert "never used CUDA" in bench.complaint("run", "--", bench.programs / "process", "no_cuda")
     assert "no CUDA operation" in bench.complaint("report", "trace.db", "--fail-on", "never")
+    other = bench.record("process", "clean", name="other.db")
+    for command in ("report", "stats"):
+        assert "trace.db holds no CUDA operation" in bench.complaint(command, other.path, "trace.db")
     assert "never used CUDA" in bench.cuaudit("run", "--", bench.programs / "process", status=98).stderr
 
 
@@ -222,7 +225,7 @@ def test_stats(bench):
     stats = {
         table: {row["name"]: row for row in rows}
         for table, rows in bench.json("stats", trace.path).items()
-        if table != "format"
+        if isinstance(rows, list)
     }
     spin_ns = trace.value("SELECT duration_ns FROM gpu_activities WHERE kernel = 'spin'")
     assert list(stats["kernels"]) == ["spin", "fill"]

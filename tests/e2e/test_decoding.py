@@ -155,6 +155,7 @@ def test_audit_goes_on_without_gpu_times(bench, options, reason):
     trace = bench.record("decoding", "launches", **options)
     assert trace.rows("SELECT count(*), count(gpu_ns) FROM launches") == [(7, 0)]
     assert reason in trace.blind_spots()
+    assert "8 of 8 launches, copies and memsets have no GPU time" in bench.cuaudit("stats", trace.path).stdout
 
 
 NODES = "SELECT type, line FROM graph_nodes n LEFT JOIN calls c ON c.id = origin_call_id WHERE call_id = ?"

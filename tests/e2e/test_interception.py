@@ -47,6 +47,11 @@ def test_probing_finds_what_it_would_without_the_shim(bench):
     assert bench.record("routes", "probing").process.stdout == "ok\n"
 
 
+def test_pointer_keeps_its_target_when_a_second_library_has_the_name(bench):
+    stub = next(cuda_part("lib").glob("stubs/libcuda.so"))
+    assert bench.record("routes", "second_driver", env={"STUB": stub}).process.stdout == "ok\n"
+
+
 @pytest.mark.standin
 def test_newer_entry_point_passes_through_and_is_named(bench):
     trace = bench.record("routes", "newer_entry_point")

@@ -115,6 +115,45 @@ def test_many_processes_share_one_trace(bench):
     assert (summary["processes"], summary["complete"]) == (40, True)
 
 
+@pytest.mark.standin
+def test_reused_descriptors_are_left_alone(bench):
+    assert bench.record("process", "reuses_descriptors").process.stdout == "ok\n"
+
+
+@pytest.mark.standin
+def test_exit_inside_a_call_marks_the_trace_and_invents_no_leak(bench):
+    report = bench.record("process", "exits_in_handler").report(status=2)
+    assert report["findings"] == []
+    assert "a signal handler called exit" in report["summary"]["blind_spots"][0]
+
+
+def test_wait_at_exit_gives_a_background_thread_no_chance_to_crash(bench):
+    if bench.sanitized:
+        pytest.skip("UBSan ends the thread's process before any signal does")
+    # The program alone loses its race now and then too.
+    ends = [bench.record("process", "races_with_exit", bare=True, status=None).process.returncode for _ in range(10)]
+    assert ends.count(0) >= 5
+
+
+def test_process_that_adopts_orphans_does_not_wait_for_the_collector(bench):
+    assert bench.record("process", "reaps_orphans", bare=True).count("cuMemsetD8Async") == 10
+    assert bench.files() == ["trace.db"]
+
+
+@pytest.mark.standin
+def test_fork_handlers_may_call_cuda(bench):
+    env = {"LD_PRELOAD": f"{bench.shim}:{bench.programs}/plugin13.so", "PLUGIN_WATCHES_FORKS": 1}
+    assert bench.record("process", "children", bare=True, env=env).process.stdout.endswith("ok\n")
+
+
+@pytest.mark.standin
+def test_process_without_room_for_a_spool_is_missed_and_known_to_be(bench):
+    program = bench.programs / "process"
+    trace = bench.record("/bin/sh", "-c", f"{program} clean; ulimit -f 100; {program} clean")
+    assert "no room for its spool" in trace.report(status=2)["summary"]["blind_spots"][0]
+    assert bench.files() == ["trace.db"]
+
+
 def test_output_name_takes_host_process_and_rank(bench):
     with bench.start(
         bench.programs / "process", "clean", env=preloaded(bench, "%h-%p-%r-%%.db") | {"RANK": 5}

@@ -113,6 +113,21 @@ def test_failure_in_a_library_counts_only_if_the_process_gave_up(bench):
     assert [finding["severity"] for finding in fatal.alarms()] == ["warning"]
 
 
+def test_missing_context_in_a_driver_program_is_not_taken_for_a_runtimes_retry(bench):
+    [finding] = bench.record("misuse", "no_context").alarms()
+    assert (finding["rule"], sites(finding)) == ("api-error", [("call", at("no context"))])
+
+
+def test_launch_that_falls_back_to_a_smaller_block_is_no_error(bench):
+    [finding] = bench.record("misuse", "falls_back").alarms()
+    assert (finding["rule"], finding["severity"], finding["count"]) == ("launch-config", "warning", 3)
+
+
+def test_blocking_launch_is_its_own_suspect(bench):
+    [finding] = bench.record("misuse", "blocking_fault", env={"CUDA_LAUNCH_BLOCKING": 1}).alarms()
+    assert (finding["rule"], sites(finding)) == ("kernel-fault", [("suspect", at("blocking launch"))])
+
+
 def test_leaks(bench):
     findings = by_line(bench.record("misuse", "leaks").report()["findings"])
     assert {line: (f["rule"], f["severity"], f["count"], f["bytes"]) for line, f in findings.items()} == {

@@ -108,7 +108,7 @@ def test_stripped_program_has_distinct_sites_that_debug_dir_resolves(bench, leve
         (None, None, f"{bench.folder}/app")
     ] * 3
     assert len({site["offset"] for site in blamed}) == 3
-    assert "app has no line information" in trace.blind_spots()
+    assert "app lacks line information" in trace.blind_spots()
     offsets = [hex(site["offset"]) for site in blamed]
     lines = subprocess.check_output(["addr2line", "-i", "-e", bench.folder / "debug/any-name", *offsets], text=True)
     assert all(f"chevrons.cu:{at(mark)}" in lines for mark in LAUNCHES)

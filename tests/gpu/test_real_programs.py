@@ -62,6 +62,18 @@ def test_torch_profiler_keeps_all_its_events(bench, bare):
     assert 0 < trace.value("SELECT count(gpu_ns) FROM launches") < trace.value("SELECT count(*) FROM launches")
 
 
+@pytest.mark.parametrize("runtime", ["static", "shared"])
+def test_kernel_built_for_another_gpu_is_an_error(bench, runtime):
+    source = bench.folder / "app.cu"
+    source.write_text("__global__ void k() {}\nint main() {\n  k<<<1, 1>>>();\n}\n")
+    bench.execute(
+        cuda_part("nvcc"), "-g", "-cudart", runtime, "-gencode", "arch=compute_75,code=sm_75", source, "-o", "app"
+    )
+    finding = bench.record(bench.folder / "app").alarms()[0]
+    assert (finding["rule"], finding["severity"], finding["sites"][0]["line"]) == ("api-error", "error", 3)
+    assert "Build the kernel for this GPU" in finding["fix"]
+
+
 @pytest.mark.parametrize("bare", [False, True], ids=["run", "bare"])
 def test_acceptance_cases(bench, bare):
     tool = HERE / "bare-cuaudit" if bare else bench.tool

@@ -131,6 +131,39 @@ static void handled_failures(void)
     CHECK(cuMemFree(buffer));
 }
 
+static void set_without_context(CUdeviceptr buffer, int expected)
+{
+    EXPECT(cuMemsetD8(buffer, 0, BYTES), expected); /* at: no context */
+}
+
+static void no_context(void)
+{
+    CUcontext context = use_device(0);
+    CUdeviceptr buffer = device_buffer();
+    CHECK(cuCtxSetCurrent(NULL));
+    set_without_context(buffer, CUDA_ERROR_INVALID_CONTEXT);
+    CHECK(cuCtxSetCurrent(context));
+    set_without_context(buffer, CUDA_SUCCESS);
+}
+
+static void falls_back(void)
+{
+    use_device(0);
+    CUfunction narrow = load_function("narrow");
+    CUdeviceptr buffer = device_buffer();
+    for (volatile unsigned threads = 1024; threads >= 128; threads /= 2)
+        (void)LAUNCH(narrow, threads, NULL, &buffer);
+}
+
+static void blocking_fault(void)
+{
+    use_device(0);
+    CUfunction fill = load_function("fill");
+    CUdeviceptr buffer = device_buffer(), nowhere = 0x1000;
+    CHECK(FILL(fill, NULL, buffer));
+    FAILS(FILL(fill, NULL, nowhere)); /* at: blocking launch */
+}
+
 static void leaks(void)
 {
     use_device(0);
@@ -205,5 +238,6 @@ static void fault_in_graph(void)
 
 MAIN(SCENARIO(foreign_stream), SCENARIO(legal_foreign_uses), SCENARIO(foreign_event), SCENARIO(bad_launches),
      SCENARIO(refused_launch_with_wild_arguments), SCENARIO(destroyed_stream), SCENARIO(bad_frees),
-     SCENARIO(free_after_reset), SCENARIO(copy_too_long), SCENARIO(handled_failures), SCENARIO(leaks),
-     SCENARIO(pageable_copies), SCENARIO(fault), SCENARIO(fault_in_graph))
+     SCENARIO(free_after_reset), SCENARIO(copy_too_long), SCENARIO(handled_failures), SCENARIO(no_context),
+     SCENARIO(falls_back), SCENARIO(blocking_fault), SCENARIO(leaks), SCENARIO(pageable_copies), SCENARIO(fault),
+     SCENARIO(fault_in_graph))

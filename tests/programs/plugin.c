@@ -1,5 +1,7 @@
 /* A library that uses a shared runtime. */
 #include <cuda_runtime_api.h>
+#include <pthread.h>
+#include <stdlib.h>
 
 int plugin_runtime_version(int *version)
 {
@@ -19,4 +21,17 @@ int plugin_bad_copy(void)
     int failed =
         cudaMalloc(&buffer, 64) || cudaMemcpy(buffer, host, sizeof host, cudaMemcpyHostToDevice); /* at: copy */
     return cudaFree(buffer) || failed;
+}
+
+static void ask_for_device(void)
+{
+    int device;
+    cudaGetDevice(&device);
+}
+
+/* Preloaded after the shim, it is initialized before it, so its fork handlers run first in the child. */
+__attribute__((constructor)) static void watch_forks(void)
+{
+    if (getenv("PLUGIN_WATCHES_FORKS"))
+        pthread_atfork(ask_for_device, ask_for_device, ask_for_device);
 }

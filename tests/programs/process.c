@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -202,6 +203,66 @@ static void frees_at_exit(void)
     freed_at_exit = set_memory(1);
 }
 
+static void exit_at_once(int number)
+{
+    exit(number != SIGALRM); // NOLINT(bugprone-signal-handler): programs do this.
+}
+
+static void exits_in_handler(void)
+{
+    freed_at_exit = set_memory(1);
+    CHECK(LAUNCH(load_function("spin"), 1, NULL, &(uint64_t){1000000000}));
+    signal(SIGALRM, exit_at_once);
+    ualarm(100000, 0);
+    CHECK(cuCtxSynchronize());
+}
+
+static int *_Atomic used_in_background;
+
+static void *use_until_exit(void *unused)
+{
+    while (++*used_in_background)
+        usleep(500);
+    return unused;
+}
+
+static void pull_the_rug(int status, void *unused)
+{
+    (void)status, (void)unused;
+    used_in_background = NULL;
+}
+
+/* Without the shim, the process is gone long before the thread wakes. */
+static void races_with_exit(void)
+{
+    pthread_t thread;
+    used_in_background = calloc(1, sizeof(int));
+    on_exit(pull_the_rug, NULL);
+    clean();
+    CHECK(pthread_create(&thread, NULL, use_until_exit, NULL));
+}
+
+static void reaps_orphans(void)
+{
+    CHECK(prctl(PR_SET_CHILD_SUBREAPER, 1));
+    clean();
+    REQUIRE(wait(NULL) == -1);
+}
+
+/* Reads its own executable through the lowest descriptors, after closing them all. */
+static void reuses_descriptors(void)
+{
+    set_memory(1);
+    for (int fd = STDERR_FILENO + 1; fd < 1024; fd++)
+        close(fd);
+    int files[4];
+    for (int i = 0; i < 4; i++)
+        files[i] = open("/proc/self/exe", O_RDONLY);
+    CHECK(cuMemFree(set_memory(1)));
+    for (int i = 0; i < 4; i++)
+        REQUIRE(lseek(files[i], 0, SEEK_CUR) == 0);
+}
+
 static int profiled_memsets;
 static __typeof__(&cuptiActivityGetNextRecord) next_record;
 
@@ -238,4 +299,5 @@ static void own_profiler(void)
 MAIN(SCENARIO(clean), SCENARIO(long_run), SCENARIO(no_cuda), SCENARIO(threads), SCENARIO(undisturbed),
      SCENARIO(children), SCENARIO(shares_memory), SCENARIO(closes_descriptors), SCENARIO(exits_with_7),
      SCENARIO(killed), SCENARIO(quick_exits), SCENARIO(execs), SCENARIO(serves), SCENARIO(frees_at_exit),
+     SCENARIO(exits_in_handler), SCENARIO(races_with_exit), SCENARIO(reaps_orphans), SCENARIO(reuses_descriptors),
      SCENARIO(own_profiler))

@@ -78,6 +78,16 @@ static void probing(void)
     start(driver);
 }
 
+/* Both libraries have the driver's name and exports; only the first one works. */
+static void second_driver(void)
+{
+    void *driver = open_library("libcuda.so.1"), *stub = open_library(getenv("STUB"));
+    __typeof__(&cuInit) real = FIND(driver, cuInit);
+    FAILS(FIND(stub, cuInit)(0));
+    CHECK(dlclose(stub));
+    CHECK(real(0));
+}
+
 static void newer_entry_point(void)
 {
     void *driver = open_library("libcuda.so.1");
@@ -125,5 +135,5 @@ static void failure_in_library(void)
     version_of(plugin);
 }
 
-MAIN(SCENARIO(look_ups), SCENARIO(probing), SCENARIO(newer_entry_point), SCENARIO(two_runtimes),
-     SCENARIO(reloaded_plugins), SCENARIO(failure_in_library))
+MAIN(SCENARIO(look_ups), SCENARIO(probing), SCENARIO(second_driver), SCENARIO(newer_entry_point),
+     SCENARIO(two_runtimes), SCENARIO(reloaded_plugins), SCENARIO(failure_in_library))

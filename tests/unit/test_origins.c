@@ -47,6 +47,16 @@ TEST(a_helper_named_like_the_runtime_is_the_users)
     assert_string_equal(BLAMED({"/app", "cudaGrab", "/src/a.c"}, {"/app", "main", "/src/a.c"}), "cudaGrab");
 }
 
+TEST(a_name_that_only_resembles_a_librarys_is_the_users)
+{
+    static const char *const modules[] = {"/secondary/lib/libwork.so", "/mamba-kernels/lib/libwork.so",
+                                          "/x/libtorch_myops.so"};
+    for (size_t i = 0; i < COUNT_OF(modules); i++)
+        assert_string_equal(BLAMED({modules[i], "work"}, {"/app", "main"}), "work");
+    assert_string_equal(BLAMED({"/app", "grab", "/project/include/cuda_utils.h"}, {"/app", "main", "/a.c"}),
+                        "grab");
+}
+
 TEST(only_the_kernels_own_host_function_is_part_of_its_stub)
 {
     const struct named_frame runtime = {"/app", "cudaLaunchKernel"},
@@ -69,6 +79,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(toolkit_headers_and_libraries_are_passed_over),
         cmocka_unit_test(a_helper_named_like_the_runtime_is_the_users),
+        cmocka_unit_test(a_name_that_only_resembles_a_librarys_is_the_users),
         cmocka_unit_test(only_the_kernels_own_host_function_is_part_of_its_stub),
         cmocka_unit_test(without_own_code_the_caller_of_cuda_is_blamed),
     };

@@ -98,7 +98,8 @@ static CUresult submit(const CUDA_KERNEL_NODE_PARAMS *launch, CUstream handle, b
     struct work work;
     TRY(kernel_prepare(launch, stream->context, &work));
     work_submit(&work, stream);
-    return CUDA_SUCCESS;
+    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+    return blocking && *blocking == '1' ? host_wait(0) : CUDA_SUCCESS;
 }
 
 #define LAUNCH_PARAMETERS \
