@@ -11,6 +11,7 @@ CFLAGS ?= -O2 -g
 PYTHON ?= python3
 CUDA_INCLUDE := $(shell scripts/find-cuda include)
 CUPTI_INCLUDE := $(shell scripts/find-cuda cupti)
+CUDA_LIB := $(shell scripts/find-cuda lib)
 NVCC := $(shell scripts/find-cuda nvcc)
 
 GENERATED := $(BUILD)/generated
@@ -55,7 +56,7 @@ $(BUNDLED):
 	cp -L "$$($(CC) -print-file-name=$(@F))" $@
 
 $(GENERATED)/api_ids.h: $(wildcard scripts/*.py $(CUDA_INCLUDE)/cuda.h) src/shim/api.table | check-cuda
-	$(PYTHON) -B scripts/generate_api.py --cc '$(CC)' $(CUDA_INCLUDE) src/shim/api.table $(GENERATED)
+	$(PYTHON) -B scripts/generate_api.py --cc '$(CC)' $(CUDA_INCLUDE) '$(CUDA_LIB)' src/shim/api.table $(GENERATED)
 
 $(GENERATED)/api_table.c $(GENERATED)/driver_wrappers.c: $(GENERATED)/api_ids.h ;
 

@@ -85,6 +85,11 @@ def runtime_prototypes(include: Path) -> dict[str, Prototype]:
     return {name: prototype for name, prototype in prototypes.items() if "WGL" not in name}
 
 
+def exports(library: Path) -> list[str]:
+    listing = subprocess.run(["nm", "-D", "--defined-only", library], capture_output=True, text=True).stdout
+    return re.findall(r" T (cu[A-Z]\w+|(?:__)?cuda[A-Z]\w+)", listing)
+
+
 def error_names(header: Path, prefix: str) -> dict[int, str]:
     found = re.findall(rf"\b({prefix}\w+)\s*=\s*(\d+)", read_header(header))
     return {int(code): name for name, code in reversed(found)}

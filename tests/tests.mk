@@ -3,7 +3,6 @@
 include tests/standin/standin.mk
 
 PROGRAMS := $(BUILD)/tests/programs
-CUDA_LIB := $(shell scripts/find-cuda lib)
 PROGRAM_HEADERS := $(wildcard tests/programs/*.h)
 # No search path is linked in: the tests choose between the stand-ins and a real driver when they run.
 WITH_STANDIN := -L$(STANDIN_OUT) -Wl,-rpath-link,$(STANDIN_OUT)

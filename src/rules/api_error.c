@@ -49,10 +49,13 @@ static bool lacks_machine_code(int64_t code)
     return code == NO_BINARY || code == PTX_TOO_NEW;
 }
 
-/* Whatever the reason, the kernel did not run. The runtime may fail as early as loading it. */
+/* Whatever the reason, the kernel did not run. */
 static bool is_refused_kernel(const struct failure *failure)
 {
     bool launches = failure->action == ACTION_LAUNCH || strstr(failure->api_name, "LaunchKernel");
+    /* The stub of <<<>>> looks its kernel up first. A static runtime then refuses the launch out of our sight. */
+    launches |= !failure->call.row.runtime_api_id && !strcmp(failure->api_name, "cudaGetKernel") &&
+                lacks_machine_code(failure->code);
     return launches && !failure->unlogged && failure->code != STATUS_OUT_OF_MEMORY;
 }
 
@@ -124,7 +127,7 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
     if (failure->code == STATUS_NOT_INITIALIZED && failure->call.process->driver_version == 0)
         finding->fix =
             "Call cuInit first. A child forked after its parent used CUDA cannot use it: spawn the child instead.";
-    else if (lacks_machine_code(failure->code) && severity != SEVERITY_NOTE)
+    else if (lacks_machine_code(failure->code) && !failure->by_library)
         finding->fix = "Build the kernel for this GPU, such as with nvcc -arch=native, and with a toolkit that the "
                        "driver supports.";
     else if (failure->at_shutdown)
