@@ -19,7 +19,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wno-missing-f
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE
 CUDA_FLAGS = -isystem $(CUDA_INCLUDE) -isystem $(CUPTI_INCLUDE) -I$(GENERATED)
 override CFLAGS += $(LANGUAGE) $(WARNINGS)
-COMPILE = $(CC) $(CPPFLAGS) $(CFLAGS) -Isrc -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+COMPILE = $(CC) $(CPPFLAGS) $(CFLAGS) -Isrc -Iinclude -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
 
 TOOL := $(BUILD)/bin/cuaudit
 SHIM := $(BUILD)/lib/libcuaudit.so
@@ -75,6 +75,9 @@ $(BUILD)/obj/src/%.o: src/%.c
 	@mkdir -p $(@D)
 	$(COMPILE)
 
+# stb_ds shifts a byte into the sign bit as it hashes, which GCC and Clang define.
+$(BUILD)/obj/src/base/memory.o: override CFLAGS += -fno-sanitize=shift-base
+
 $(BUILD)/obj/src/store/format.o: src/store/tables.sql src/store/views.sql
 
 clean:
@@ -113,7 +116,7 @@ run-demo: all $(BUILD)/demo/demo-nvidia $(BUILD)/demo/demo-static
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 run-lint: $(GENERATED)/api_ids.h
-	scripts/lint $(LANGUAGE) -Isrc $(CUDA_FLAGS)
+	scripts/lint $(LANGUAGE) -Isrc -Iinclude $(CUDA_FLAGS)
 	$(MAKE) BUILD=$(BUILD)/checked CFLAGS='-O1 -g -Werror $(SANITIZE)' LDFLAGS='$(SANITIZE)' run-tests
 
 -include $(wildcard $(BUILD)/obj/src/*/*.d $(GENERATED)/*.d)

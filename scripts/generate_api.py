@@ -58,6 +58,7 @@ class Route(Enum):
     TYPED = "ROUTE_TYPED"
     OPAQUE = "ROUTE_OPAQUE"
     JUMP = "ROUTE_JUMP"
+    NONE = "ROUTE_NONE"
 
 
 @dataclass
@@ -83,6 +84,7 @@ def collect_entries(include: Path, lib: Path, compiler: str, rows: list[Row]) ->
         (cuda_headers.runtime_prototypes(include), "RUNTIME", Route.OPAQUE),
         (undeclared(UNDECLARED_DRIVER + cuda_headers.exports(lib / "stubs/libcuda.so")), "DRIVER", Route.JUMP),
         (undeclared(cuda_headers.exports(lib / "libcudart.so")), "RUNTIME", Route.JUMP),
+        (undeclared([row.patterns[0] for row in rows if row.patterns[0].startswith("cuaudit")]), "DRIVER", Route.NONE),
         (undeclared(PROFILER_STARTS), "CUPTI", Route.JUMP),
     ]:
         for name, prototype in prototypes.items():
@@ -190,7 +192,7 @@ def stubs_source(entries: list[Entry], versions: list[str]) -> str:
     for index, entry in enumerate(entries):
         if entry.layer == "RUNTIME":
             lines += [f"versioned_stub {entry.name}, {index}, {v}, {n}" for n, v in enumerate(versions)]
-        elif entry.route is not Route.TYPED:
+        elif entry.route in (Route.OPAQUE, Route.JUMP):
             lines.append(f"stub {entry.name}, {index}")
     return "".join(f"    {line}\n" for line in lines)
 

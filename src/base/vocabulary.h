@@ -28,6 +28,10 @@
     X(ACTION_COPY, "copy") \
     X(ACTION_MEMSET, "memset") \
     X(ACTION_HOST_FUNCTION, "host_function") \
+    X(ACTION_CALLBACK, "callback") \
+    X(ACTION_SUBALLOCATE, "suballocate") \
+    X(ACTION_SUBFREE, "subfree") \
+    X(ACTION_IGNORE, "ignore") \
     X(ACTION_MEMORY_OP, "memory_op") \
     X(ACTION_STREAM_OP, "stream_op") \
     X(ACTION_INTEROP, "interop") \

@@ -1,36 +1,92 @@
 #include "model/clock.h"
 
-void clock_advance(struct clock *clock, int64_t stream_id, int64_t tick)
+static ptrdiff_t place_of(const struct clock_entry *entries, int64_t lane)
 {
-    ptrdiff_t low = 0, high = arrlen(clock->entries);
+    ptrdiff_t low = 0, high = arrlen(entries);
     while (low < high) {
         ptrdiff_t middle = (low + high) / 2;
-        if (clock->entries[middle].stream_id < stream_id)
+        if (entries[middle].lane < lane)
             low = middle + 1;
         else
             high = middle;
     }
-    if (low == arrlen(clock->entries) || clock->entries[low].stream_id != stream_id)
-        arrins(clock->entries, low, ((struct clock_entry){stream_id, tick}));
-    else if (clock->entries[low].tick < tick)
-        clock->entries[low].tick = tick;
+    return low;
 }
 
-void clock_join(struct clock *clock, const struct clock *other, struct number_entry **finished)
+static void raise_to(struct clock_entry **entries, struct clock_entry entry)
 {
-    if (clock == other || !arrlen(other->entries))
-        return;
-    ptrdiff_t kept = 0;
-    arr_each(entry, clock->entries)
-        if (entry->tick > hmget(*finished, entry->stream_id))
-            clock->entries[kept++] = *entry;
-    arrtruncate(clock->entries, kept);
-    arr_each(entry, other->entries)
-        if (entry->tick > hmget(*finished, entry->stream_id))
-            clock_advance(clock, entry->stream_id, entry->tick);
+    ptrdiff_t at = place_of(*entries, entry.lane);
+    if (at == arrlen(*entries) || (*entries)[at].lane != entry.lane)
+        arrins(*entries, at, entry);
+    else if ((*entries)[at].tick < entry.tick)
+        (*entries)[at] = entry;
+}
+
+void clock_advance(struct clock *clock, struct stamp stamp)
+{
+    for (enum grade grade = 0; grade < GRADE_COUNT; grade++)
+        raise_to(&clock->entries[grade], (struct clock_entry){stamp.lane, stamp.tick, 0});
+}
+
+int64_t horizon_tick(struct horizon *horizon, enum grade grade, int64_t lane)
+{
+    return hmget(horizon->finished[grade], lane).tick;
+}
+
+void clock_join(struct clock *clock, const struct clock *other, struct horizon *horizon, int64_t via)
+{
+    if (other->unseen > clock->unseen)
+        clock->unseen = other->unseen;
+    for (enum grade grade = 0; grade < GRADE_COUNT && clock != other; grade++) {
+        if (!arrlen(other->entries[grade]))
+            continue;
+        ptrdiff_t kept = 0;
+        arr_each(entry, clock->entries[grade])
+            if (entry->tick > horizon_tick(horizon, grade, entry->lane))
+                clock->entries[grade][kept++] = *entry;
+        arrtruncate(clock->entries[grade], kept);
+        arr_each(entry, other->entries[grade])
+            if (entry->tick > horizon_tick(horizon, grade, entry->lane))
+                raise_to(&clock->entries[grade],
+                         (struct clock_entry){entry->lane, entry->tick, via ? via : entry->via});
+    }
+}
+
+void clock_clear(struct clock *clock)
+{
+    for (enum grade grade = 0; grade < GRADE_COUNT; grade++)
+        arrclear(clock->entries[grade]);
+    clock->unseen = 0;
 }
 
 void clock_free(struct clock *clock)
 {
-    arrfree(clock->entries);
+    for (enum grade grade = 0; grade < GRADE_COUNT; grade++)
+        arrfree(clock->entries[grade]);
+    clock->unseen = 0;
+}
+
+struct clock_entry clock_known(const struct clock *clock, struct horizon *horizon, enum grade grade, int64_t lane)
+{
+    const struct clock_entry *entries = clock->entries[grade];
+    struct clock_entry by_host = hmget(horizon->finished[grade], lane);
+    ptrdiff_t at = place_of(entries, lane);
+    return at < arrlen(entries) && entries[at].lane == lane && entries[at].tick > by_host.tick ? entries[at]
+                                                                                               : by_host;
+}
+
+void horizon_learn(struct horizon *horizon, const struct clock *clock, enum grade grade, int64_t via)
+{
+    if (clock->unseen > horizon->unseen)
+        horizon->unseen = clock->unseen;
+    for (; grade < GRADE_COUNT; grade++)
+        arr_each(entry, clock->entries[grade])
+            if (entry->tick > horizon_tick(horizon, grade, entry->lane))
+                hmput(horizon->finished[grade], entry->lane, ((struct clock_entry){entry->lane, entry->tick, via}));
+}
+
+void horizon_free(struct horizon *horizon)
+{
+    for (enum grade grade = 0; grade < GRADE_COUNT; grade++)
+        hmfree(horizon->finished[grade]);
 }

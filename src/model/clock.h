@@ -1,16 +1,50 @@
-/* clock.h - a sparse vector clock over streams. Programs create streams freely, so a clock holds only the ticks
- * that the host does not yet know to have passed. */
+/* clock.h - what is ordered after what. Work runs in lanes, such as streams, and a clock says how far each lane is
+ * known to have come. Programs create streams freely, so a clock holds only what the host does not yet know. */
 #pragma once
 
 #include "base/memory.h"
 
-struct clock {
-    struct clock_entry {
-        int64_t stream_id, tick;
-    } * entries; /* An stb_ds array, sorted by stream. A zeroed clock is empty. */
+/* CUDA promises a guaranteed order. Drivers add incidental waits to it, and promise none of them. */
+enum grade {
+    GUARANTEED,
+    INCIDENTAL,
+    GRADE_COUNT
 };
 
-void clock_advance(struct clock *clock, int64_t stream_id, int64_t tick);
-/* Adds what `other` has beyond `finished`, a map from streams to ticks, and drops what that has overtaken. */
-void clock_join(struct clock *clock, const struct clock *other, struct number_entry **finished);
+struct stamp {
+    int64_t lane, tick;
+};
+
+struct clock_entry {
+    int64_t lane, tick;
+    int64_t via; /* The call that brought it here. */
+};
+
+/* A zeroed clock is empty. */
+struct clock {
+    struct clock_entry *entries[GRADE_COUNT]; /* stb_ds arrays, sorted by lane. */
+    int64_t
+        unseen; /* The latest call that it follows and that waits for something which the trace does not show. */
+};
+
+/* What the host has seen finish. Host calls are ordered as observed, so a process has one. */
+struct horizon {
+    struct {
+        int64_t key;
+        struct clock_entry value;
+    } * finished[GRADE_COUNT];
+    int64_t unseen;
+};
+
+void clock_advance(struct clock *clock, struct stamp stamp);
+/* `via` is the call that makes the edge; 0 keeps those of `other`. */
+void clock_join(struct clock *clock, const struct clock *other, struct horizon *horizon, int64_t via);
+void clock_clear(struct clock *clock);
 void clock_free(struct clock *clock);
+/* The furthest that the clock or the host knows the lane to have come. */
+struct clock_entry clock_known(const struct clock *clock, struct horizon *horizon, enum grade grade, int64_t lane);
+
+/* The host has waited for everything in the clock, by an edge of this grade. */
+void horizon_learn(struct horizon *horizon, const struct clock *clock, enum grade grade, int64_t via);
+int64_t horizon_tick(struct horizon *horizon, enum grade grade, int64_t lane);
+void horizon_free(struct horizon *horizon);

@@ -13,19 +13,21 @@ struct model *model_create(struct store *store, const struct model_options *opti
 
 void model_free(struct model *model)
 {
-    for (ptrdiff_t i = 0; i < hmlen(model->stacks); i++)
-        arrfree(model->stacks[i].value->frames);
-    for (ptrdiff_t i = 0; i < hmlen(model->processes); i++) {
-        arrfree(model->processes[i].value->open_calls);
-        arrfree(model->processes[i].value->busy_streams);
-        arrfree(model->processes[i].value->grants);
+    states_each(stack, model->stacks)
+        arrfree(stack->frames);
+    states_each(process, model->processes) {
+        arrfree(process->open_calls);
+        arrfree(process->busy_streams);
+        arrfree(process->open_captures);
+        arrfree(process->grants);
     }
-    for (ptrdiff_t i = 0; i < hmlen(model->execs); i++)
-        arrfree(model->execs[i].value);
-    for (ptrdiff_t i = 0; i < hmlen(model->threads); i++) {
-        arrfree(model->threads[i].value->unlogged);
-        arrfree(model->threads[i].value->refusals);
+    states_each(exec, model->execs)
+        exec_forget(exec);
+    states_each(thread, model->threads) {
+        arrfree(thread->unlogged);
+        arrfree(thread->refusals);
     }
+    captures_free(model);
     arr_each(fault, model->faults)
         arrfree(fault->suspects);
     progress_free(model);
@@ -115,10 +117,15 @@ const char *model_call_name(struct model *model, const struct call *call)
     return name[length] ? arena_format(&model->arena, "%.*s", (int)length, name) : name;
 }
 
+bool stack_is_librarys(struct model *model, int64_t stack_id)
+{
+    const struct frame *caller = stack_caller(model_stack(model, stack_id));
+    return !caller || caller->origin == ORIGIN_LIBRARY;
+}
+
 bool model_made_by_library(struct model *model, const struct call *call)
 {
-    const struct frame *caller = stack_caller(model_stack(model, call->row.stack_id));
-    return !caller || caller->origin == ORIGIN_LIBRARY;
+    return stack_is_librarys(model, call->row.stack_id);
 }
 
 const struct object_row *model_running_context(struct model *model, const struct call *call)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "model/conflict.h"
 #include "store/stack.h"
 
 struct model_options {
@@ -21,7 +22,7 @@ struct call {
 /* A launch that was not known to have finished when a fault showed. */
 struct suspect {
     int64_t call_id; /* The latest from its site. */
-    int64_t stream_id, tick;
+    int64_t tick;
 };
 
 /* The first sticky error of a process. */
@@ -44,15 +45,47 @@ struct failure {
     bool recovered;   /* The process gave the GPU work afterwards. */
 };
 
+struct capture {
+    struct call begin, end;   /* `end` is zeroed if it never came. */
+    int64_t first_failure_id; /* The first call that could have spoiled it. */
+    int64_t *work_ids;        /* What it captured; an stb_ds array. */
+    struct call *escapes;     /* The work that its thread gave other streams meanwhile; an stb_ds array. */
+    struct number_entry *recorder_of_event;
+    struct number_entry *loose_end_of_stream; /* A side stream's last call, or 0 once it has rejoined. */
+};
+
+/* What kept the model from seeing all of a process's order, or all of its uses. */
+enum limit {
+    LIMIT_COLLECTIVES = 1 << 0,
+    LIMIT_OTHER_PROCESSES = 1 << 1,
+    LIMIT_INTEROP = 1 << 2,
+    LIMIT_TEXTURES = 1 << 3,
+    LIMIT_GRAPH_BODIES = 1 << 4,
+    LIMIT_HOST_NODES = 1 << 5,
+    LIMIT_PROGRAMMATIC = 1 << 6,
+    LIMIT_VALUE_WAITS = 1 << 7,
+    LIMIT_UNKNOWN_DIRECTIONS = 1 << 8,
+    LIMIT_HISTORY = 1 << 9,
+    LIMIT_CONCURRENT_KERNELS = 1 << 10,
+};
+
+struct model_visitor {
+    /* Each logged call as it returns, before its effects apply. Calls that never returned come last. */
+    void (*on_call)(const struct call *call, void *data);
+    void (*on_conflict)(const struct conflict *conflict, void *data);
+    void *data;
+};
+
 struct model;
 
 struct model *model_create(struct store *store, const struct model_options *options);
 void model_free(struct model *model);
 struct store *model_store(const struct model *model);
 
-/* Visits each logged call as it returns, before its effects apply. Calls that never returned come last. */
-void model_walk(struct model *model, void (*visit)(const struct call *call, void *data), void *data);
+void model_walk(struct model *model, const struct model_visitor *visitor);
 
+/* During the walk: whether the event has been recorded, or may have been where we cannot see. */
+bool model_event_is_recorded(struct model *model, int64_t event_id);
 /* During the walk: whether kernels of `context` can reach the allocation at `address`, as far as the trace shows.
  */
 bool model_can_reach(struct model *model, const struct object_row *context, const struct object_row *allocation,
@@ -63,6 +96,8 @@ const struct node_row *model_exec_nodes(struct model *model, int64_t exec_id);
 /* After the walk. The arrays are stb_ds arrays. */
 const struct failure *model_failures(const struct model *model);
 const struct fault *model_faults(const struct model *model);
+const struct capture *model_captures(const struct model *model);
+unsigned model_limits(struct model *model, int64_t process_id);
 bool model_has_fault(const struct model *model, int64_t process_id);
 /* Whether the user's own code went through a static runtime, whose calls the shim cannot wrap. */
 bool model_has_static_runtime(struct model *model, int64_t process_id);
@@ -85,7 +120,14 @@ bool model_destroyed_before(struct model *model, const struct object_row *object
 /* -1 if the trace does not have it. */
 int64_t model_device_attribute(struct model *model, int64_t process_id, int64_t device, const char *name);
 
+bool model_works_share_memory(struct model *model, int64_t work_id, int64_t other_id);
+
 bool is_sticky(int64_t code);
+
+static inline bool is_capture_error(int64_t code)
+{
+    return code >= 900 && code <= 908;
+}
 
 static inline bool call_returned(const struct call *call)
 {

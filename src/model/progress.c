@@ -1,176 +1,25 @@
-/* What each stream is known to have finished, by the guaranteed rules alone. A wait covers the work whose calls had
- * returned when it began, and counts from its own return. */
+/* What each call does to the order and to memory, once it has returned. */
+#include <search.h>
+
 #include "model/state.h"
 
-enum {
-    NON_BLOCKING_FLAG = 1,
-    SMALL_UPLOAD_BYTES = 64 * 1024
-};
-
-static struct stream_state *stream_state(struct model *model, int64_t id)
+struct party party_of(const struct call *call)
 {
-    struct stream_state *stream = hmget(model->streams, id);
-    if (stream)
-        return stream;
-    const struct object_row *row = model_object(model, id);
-    stream = arena_alloc(&model->arena, sizeof *stream);
-    *stream = (struct stream_state){
-        .id = id,
-        .context_id = row->context_id,
-        .legacy = row->variant == VARIANT_LEGACY,
-        .blocking = row->variant == VARIANT_PER_THREAD ||
-                    (row->variant == VARIANT_CREATED && !(row->flags & NON_BLOCKING_FLAG)),
-    };
-    hmput(model->streams, id, stream);
-    if (stream->legacy)
-        STATE_AT(model, contexts, row->context_id)->legacy = stream;
-    return stream;
+    const struct call_row *row = &call->row;
+    return (struct party){row->id,      row->id,         row->stack_id, row->stream_id,
+                          row->work_id, DIRECTION_WRITE, EVIDENCE_EXACT};
 }
 
-static struct stream_state **busy_streams(struct model *model, int64_t process_id)
+void run_work(struct model *model, const struct operation *op)
 {
-    struct process_state *process = process_state(model, process_id);
-    ptrdiff_t kept = 0;
-    arr_each(item, process->busy_streams) {
-        struct stream_state *stream = *item;
-        stream->listed = stream->tick > hmget(model->finished, stream->id);
-        if (stream->listed) {
-            process->busy_streams[kept++] = stream;
-        } else {
-            clock_free(&stream->follows);
-            hmfree(stream->launches);
-        }
+    const struct footprint *footprint = footprint_of(model, op->party.work_id);
+    history_use(model, op);
+    if (footprint->is_collective) {
+        op->clock->unseen = op->party.call_id;
+        op->process->limits |= LIMIT_COLLECTIVES;
     }
-    arrtruncate(process->busy_streams, kept);
-    return process->busy_streams;
-}
-
-/* Adds what the default-stream rules put before the stream's next operation. */
-static void join_implicit(struct model *model, struct clock *clock, const struct stream_state *stream)
-{
-    struct context_state *context = STATE_AT(model, contexts, stream->context_id);
-    if (stream->blocking && context->legacy)
-        clock_join(clock, &context->legacy->follows, &model->finished);
-    arr_each(other, stream->legacy ? context->ahead_of_legacy : NULL)
-        clock_join(clock, &(*other)->follows, &model->finished);
-}
-
-static void note_default_order(struct model *model, struct stream_state *stream)
-{
-    struct context_state *context = STATE_AT(model, contexts, stream->context_id);
-    if (stream->legacy) {
-        arr_each(other, context->ahead_of_legacy)
-            (*other)->ahead_of_legacy = false;
-        arrclear(context->ahead_of_legacy);
-    } else if (stream->blocking && !stream->ahead_of_legacy) {
-        stream->ahead_of_legacy = true;
-        arrput(context->ahead_of_legacy, stream);
-    }
-}
-
-static void join_stream(struct model *model, struct clock *clock, const struct call *call)
-{
-    struct stream_state *stream = stream_state(model, call->row.stream_id);
-    clock_join(clock, &stream->follows, &model->finished);
-    if (stream->legacy)
-        join_implicit(model, clock, stream);
-}
-
-static void join_context(struct model *model, struct clock *clock, const struct call *call)
-{
-    int64_t context_id = call->row.object_id ? call->row.object_id : call->row.context_id;
-    struct stream_state **streams = busy_streams(model, call->process->id);
-    arr_each(stream, streams)
-        if ((*stream)->context_id == context_id || context_family(model, (*stream)->context_id) == context_id)
-            clock_join(clock, &(*stream)->follows, &model->finished);
-}
-
-static void join_event(struct model *model, struct clock *clock, int64_t event_id)
-{
-    struct clock snapshot = hmget(model->events, event_id);
-    clock_join(clock, &snapshot, &model->finished);
-}
-
-static bool on_host(enum memory_class class)
-{
-    return class == MEMORY_PAGEABLE || class == MEMORY_PINNED;
-}
-
-/* Whether the stream's earlier work has finished when this copy or memset returns. */
-static bool drains_stream(struct model *model, const struct call *call)
-{
-    if (call->api->action == ACTION_MEMSET) {
-        const struct memset_row *set = store_get(model->store, memset, call->row.work_id);
-        return !call->api->asynchronous && (set->class == MEMORY_PINNED || set->sync_memops);
-    }
-    if (call->api->asynchronous)
-        return false;
-    const struct copy_row *copy = store_get(model->store, copy, call->row.work_id);
-    int64_t bytes = copy_bytes(copy);
-    return bytes && (copy->sync_memops || on_host(copy->target_class) || copy->source_class == MEMORY_PINNED ||
-                     (copy->source_class == MEMORY_PAGEABLE && bytes > SMALL_UPLOAD_BYTES));
-}
-
-void progress_begin(struct model *model, struct open_call *open)
-{
-    const struct call *call = &open->call;
-    if (!call_took_effect(call))
-        return;
-    switch (call->api->action) {
-    case ACTION_COPY:
-    case ACTION_MEMSET:
-        if (drains_stream(model, call)) {
-            join_stream(model, &open->seen, call);
-            join_implicit(model, &open->seen, stream_state(model, call->row.stream_id));
-        }
-        break;
-    case ACTION_EVENT_RECORD:
-        join_stream(model, &open->seen, call);
-        join_implicit(model, &open->seen, stream_state(model, call->row.stream_id));
-        break;
-    case ACTION_STREAM_SYNC:
-    case ACTION_STREAM_QUERY:
-        join_stream(model, &open->seen, call);
-        break;
-    case ACTION_CONTEXT_SYNC:
-    case ACTION_CONTEXT_RECORD:
-        join_context(model, &open->seen, call);
-        break;
-    case ACTION_STREAM_WAIT:
-    case ACTION_EVENT_SYNC:
-    case ACTION_EVENT_QUERY:
-        join_event(model, &open->seen, call->row.object_id);
-        break;
-    default:
-        break;
-    }
-}
-
-static struct stream_state *enqueue(struct model *model, const struct call *call)
-{
-    struct stream_state *stream = stream_state(model, call->row.stream_id);
-    join_implicit(model, &stream->follows, stream);
-    note_default_order(model, stream);
-    clock_advance(&stream->follows, stream->id, ++stream->tick);
-    if (!stream->listed)
-        arrput(process_state(model, call->process->id)->busy_streams, stream);
-    stream->listed = true;
-    return stream;
-}
-
-static void set_event(struct model *model, int64_t event_id, const struct clock *snapshot)
-{
-    struct clock clock = hmget(model->events, event_id);
-    arrclear(clock.entries);
-    clock_join(&clock, snapshot, &model->finished);
-    hmput(model->events, event_id, clock);
-}
-
-static void forget_event(struct model *model, int64_t event_id)
-{
-    struct clock clock = hmget(model->events, event_id);
-    clock_free(&clock);
-    (void)hmdel(model->events, event_id);
+    if (footprint->may_signal_host)
+        op->process->horizon.unseen = op->party.call_id;
 }
 
 static void note_launch(struct model *model, struct stream_state *stream, const struct call *call)
@@ -178,29 +27,166 @@ static void note_launch(struct model *model, struct stream_state *stream, const 
     bool is_graph = call->api->action == ACTION_GRAPH_LAUNCH;
     int64_t what = is_graph ? call->row.object_id : store_get(model->store, launch, call->row.work_id)->kernel_id;
     hmput(stream->launches, (uint64_t)call->row.stack_id << 32 ^ what,
-          ((struct suspect){call->row.id, stream->id, stream->tick}));
+          ((struct suspect){call->row.id, stream->tick}));
 }
 
-void progress_end(struct model *model, const struct open_call *open)
+/* A programmatic event fires once the kernel says so, which it does after its writes if the program is right. */
+static void launch_kernel(struct model *model, const struct operation *op)
+{
+    const struct launch_row *launch = store_get(model->store, launch, op->party.work_id);
+    run_work(model, op);
+    if (arrlen(op->process->busy_streams) > 1)
+        op->process->limits |= LIMIT_CONCURRENT_KERNELS;
+    if (launch->programmatic_event_id)
+        event_set(model, op->process, launch->programmatic_event_id, op->clock);
+    if (launch->completion_event_id)
+        event_set(model, op->process, launch->completion_event_id, &(struct clock){0});
+    if (launch->programmatic_event_id || (launch->flags & LAUNCH_PROGRAMMATIC))
+        op->process->limits |= LIMIT_PROGRAMMATIC;
+}
+
+/* A blocking copy between devices is in the legacy stream of each. */
+static void copy_across_contexts(struct model *model, const struct operation *op, const struct call *call)
+{
+    const struct copy_row *copy = store_get(model->store, copy, call->row.work_id);
+    bool between_devices =
+        copy->source_device != copy->target_device && copy->source_device >= 0 && copy->target_device >= 0;
+    int64_t contexts[] = {call->row.object_id, call->row.other_id};
+    if (between_devices && !strstr(call->api->name, "Peer")) {
+        contexts[0] = model_object(model, copy->source_object_id)->context_id;
+        contexts[1] = model_object(model, copy->target_object_id)->context_id;
+    }
+    struct stream_state *sides[COUNT_OF(contexts)] = {0};
+    for (size_t i = 0; i < COUNT_OF(contexts) && !call->api->asynchronous; i++) {
+        if (model_object(model, contexts[i])->kind != OBJECT_CONTEXT)
+            continue;
+        sides[i] = legacy_stream(model, contexts[i]);
+        if (&sides[i]->follows != op->clock) {
+            stream_advance(model, op->process, sides[i], call->row.id);
+            clock_join(op->clock, &sides[i]->follows, &op->process->horizon, call->row.id);
+        }
+    }
+    run_work(model, op);
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        if (sides[i])
+            clock_join(&sides[i]->follows, op->clock, &op->process->horizon, call->row.id);
+}
+
+static void apply_in_stream(struct model *model, struct process_state *process, struct open_call *open)
+{
+    const struct call *call = &open->call;
+    struct stream_state *stream = stream_state(model, call->row.stream_id);
+    struct operation op = {process, &stream->follows, stream_advance(model, process, stream, call->row.id),
+                           party_of(call)};
+    switch (call->api->action) {
+    case ACTION_LAUNCH:
+        note_launch(model, stream, call);
+        launch_kernel(model, &op);
+        break;
+    case ACTION_GRAPH_LAUNCH:
+    case ACTION_GRAPH_UPLOAD:
+        if (call->api->action == ACTION_GRAPH_LAUNCH)
+            note_launch(model, stream, call);
+        graph_run(model, &op, call);
+        break;
+    case ACTION_COPY:
+        copy_across_contexts(model, &op, call);
+        break;
+    case ACTION_MEMSET:
+        run_work(model, &op);
+        break;
+    case ACTION_STREAM_WAIT:
+        clock_join(op.clock, &open->seen, &process->horizon, call->row.id);
+        break;
+    case ACTION_EVENT_RECORD:
+        event_set(model, process, call->row.object_id, &open->seen);
+        break;
+    case ACTION_MEMORY_OP:
+        values_apply(model, &op, stream);
+        break;
+    case ACTION_INTEROP:
+        op.clock->unseen = call->row.id;
+        process->limits |= LIMIT_INTEROP;
+        break;
+    case ACTION_ALLOCATE_ASYNC:
+        history_allocate(model, &op, call->row.created_id);
+        break;
+    case ACTION_FREE_ASYNC:
+        history_free(model, &op, call->row.value, 1);
+        break;
+    default:
+        break;
+    }
+    if (open->wait.covers == WAIT_ITSELF) {
+        clock_advance(&open->seen, op.stamp);
+        clock_join(&open->seen, op.clock, &process->horizon, 0);
+    }
+}
+
+static void apply_on_host(struct model *model, struct process_state *process, const struct open_call *open)
+{
+    const struct call *call = &open->call;
+    const struct object_row *object = model_object(model, call->row.object_id);
+    struct operation op = {process, &(struct clock){0}, {0}, party_of(call)};
+    struct clock *event;
+    switch (call->api->action) {
+    case ACTION_ALLOCATE:
+        history_allocate(model, &op, call->row.created_id);
+        process->limits |=
+            model_object(model, call->row.created_id)->variant == VARIANT_IPC ? LIMIT_OTHER_PROCESSES : 0;
+        break;
+    case ACTION_SHARE:
+        process->limits |= LIMIT_OTHER_PROCESSES;
+        break;
+    case ACTION_CREATE:
+        process->limits |= model_object(model, call->row.created_id)->kind == OBJECT_TEXTURE ||
+                                   model_object(model, call->row.created_id)->kind == OBJECT_SURFACE
+                               ? LIMIT_TEXTURES
+                               : 0;
+        break;
+    case ACTION_FREE:
+        history_free(model, &op, object->handle, object->variant == VARIANT_MAPPED ? call->row.value : 1);
+        break;
+    case ACTION_DESTROY:
+        if (object->kind == OBJECT_EVENT && (event = hmget(model->events, object->id)))
+            clock_free(event);
+        break;
+    case ACTION_CONTEXT_RECORD:
+        event_set(model, process, call->row.other_id, &open->seen);
+        break;
+    case ACTION_CONTEXT_WAIT:
+        clock_join(&STATE_AT(model, contexts, object->id)->waits_for, &open->seen, &process->horizon, call->row.id);
+        break;
+    case ACTION_SYNC_MEMOPS:
+        if (!object->id) {
+            struct context_state *context = STATE_AT(model, contexts, call->row.context_id);
+            context->flags_were_set = true;
+            context->syncs_memops = call->row.value;
+        }
+        break;
+    case ACTION_SUBALLOCATE:
+    case ACTION_SUBFREE:
+    case ACTION_IGNORE:
+        regions_declare(model, call);
+        break;
+    default:
+        break;
+    }
+}
+
+void progress_end(struct model *model, struct open_call *open)
 {
     const struct call *call = &open->call;
     if (!call_took_effect(call))
         return;
-    enum action action = call->api->action;
-    struct stream_state *stream = action_enqueues(action) ? enqueue(model, call) : NULL;
-    if (stream && action == ACTION_STREAM_WAIT) {
-        clock_join(&stream->follows, &open->seen, &model->finished);
-    } else if (action == ACTION_EVENT_RECORD || action == ACTION_CONTEXT_RECORD) {
-        set_event(model, action == ACTION_EVENT_RECORD ? call->row.object_id : call->row.other_id, &open->seen);
-    } else if (stream && (action == ACTION_LAUNCH || action == ACTION_GRAPH_LAUNCH)) {
-        note_launch(model, stream, call);
-    } else if (action == ACTION_DESTROY) {
-        forget_event(model, call->row.object_id);
-    } else {
-        arr_each(entry, open->seen.entries)
-            if (entry->tick > hmget(model->finished, entry->stream_id))
-                hmput(model->finished, entry->stream_id, entry->tick);
-    }
+    struct process_state *process = process_state(model, call->process->id);
+    bool in_stream = action_enqueues(call->api->action);
+    if (in_stream)
+        apply_in_stream(model, process, open);
+    if (open->wait.covers != WAIT_NONE)
+        horizon_learn(&process->horizon, &open->seen, open->wait.grade, call->row.id);
+    if (!in_stream)
+        apply_on_host(model, process, open);
 }
 
 static int newest_first(const void *left, const void *right)
@@ -212,11 +198,12 @@ static int newest_first(const void *left, const void *right)
 struct suspect *progress_unfinished_launches(struct model *model, int64_t process_id)
 {
     struct suspect *suspects = NULL;
-    struct stream_state **streams = busy_streams(model, process_id);
+    struct process_state *process = process_state(model, process_id);
+    struct stream_state **streams = busy_streams(process);
     arr_each(item, streams) {
         const struct stream_state *stream = *item;
         for (ptrdiff_t i = 0; i < hmlen(stream->launches); i++)
-            if (stream->launches[i].value.tick > hmget(model->finished, stream->id))
+            if (stream->launches[i].value.tick > horizon_tick(&process->horizon, GUARANTEED, stream->lane))
                 arrput(suspects, stream->launches[i].value);
     }
     if (suspects)
@@ -226,16 +213,30 @@ struct suspect *progress_unfinished_launches(struct model *model, int64_t proces
 
 void progress_free(struct model *model)
 {
-    for (ptrdiff_t i = 0; i < hmlen(model->streams); i++) {
-        clock_free(&model->streams[i].value->follows);
-        hmfree(model->streams[i].value->launches);
+    states_each(stream, model->streams) {
+        clock_free(&stream->follows);
+        hmfree(stream->launches);
     }
-    for (ptrdiff_t i = 0; i < hmlen(model->events); i++)
-        clock_free(&model->events[i].value);
+    states_each(event, model->events)
+        clock_free(event);
+    states_each(context, model->contexts) {
+        arrfree(context->ahead_of_legacy);
+        clock_free(&context->waits_for);
+    }
+    states_each(footprint, model->footprints)
+        arrfree(footprint->touches);
+    states_each(array, model->arrays)
+        region_forget(array);
+    states_each(process, model->processes) {
+        for (ptrdiff_t i = 0; i < hmlen(process->before_callback); i++)
+            clock_free(&process->before_callback[i].value);
+        hmfree(process->before_callback);
+        horizon_free(&process->horizon);
+        tdestroy(process->regions, region_free);
+    }
     hmfree(model->streams);
     hmfree(model->events);
-    hmfree(model->finished);
-    for (ptrdiff_t i = 0; i < hmlen(model->contexts); i++)
-        arrfree(model->contexts[i].value->ahead_of_legacy);
     hmfree(model->contexts);
+    hmfree(model->footprints);
+    hmfree(model->arrays);
 }

@@ -1,37 +1,172 @@
 /* state.h - the model's own state, shared by its files. */
 #pragma once
 
+#include "model/box.h"
 #include "model/clock.h"
 #include "model/model.h"
 
+#define MAP_OF(type) \
+    struct { \
+        int64_t key; \
+        type value; /* NOLINT(bugprone-macro-parentheses): it is a type. */ \
+    } *
+
+/* The state that one of the model's maps of pointers has for `id`; zeroed at first. */
+#define STATE_AT(model, map, id) \
+    ({ \
+        __typeof__((model)->map->value) state_ = hmget((model)->map, id); \
+        if (!state_) { \
+            state_ = arena_alloc(&(model)->arena, sizeof *state_); \
+            hmput((model)->map, id, state_); \
+        } \
+        state_; \
+    })
+
+#define states_each(state, map) \
+    for (ptrdiff_t i_ = 0; i_ < hmlen(map); i_++) \
+        for (__typeof__((map)->value)(state) = (map)[i_].value; (state); (state) = NULL)
+
+/* Order */
+
 struct stream_state {
-    int64_t id, context_id, tick; /* `tick` counts its operations. */
-    bool legacy, blocking, listed, ahead_of_legacy;
+    int64_t lane, context_id, tick;
+    bool legacy, blocking, unseen, listed, ahead_of_legacy;
     struct clock follows;
-    struct { /* The latest launch from each stack. */
-        uint64_t key;
-        struct suspect value;
-    } * launches;
+    MAP_OF(struct suspect) launches; /* The latest from each place. */
 };
 
 struct context_state {
-    struct stream_state *legacy;
-    struct stream_state **ahead_of_legacy; /* Blocking streams with work since its last operation. */
+    struct stream_state **ahead_of_legacy; /* Blocking streams with work since the legacy stream's last. */
+    struct clock waits_for;
+    bool flags_were_set, syncs_memops;
+};
+
+struct wait {
+    enum {
+        WAIT_NONE,
+        WAIT_SEEN,
+        WAIT_ITSELF
+    } covers;
+    enum grade grade;
 };
 
 /* A call that has begun and not yet returned. */
 struct open_call {
     struct call call;
-    struct clock seen; /* What it waits for: the work that was there when it began. */
+    struct clock seen; /* The work that it refers to, as it was when the call began. */
+    struct wait wait;
+};
+
+struct value_write {
+    int64_t value;
+    struct clock after;
+};
+
+struct value_wait {
+    const struct memory_op_row *row;
+    struct stream_state *stream;
+    int64_t call_id;
+};
+
+struct vertex {
+    int64_t *follows, *leads_to;
+    int64_t lane, arrived;
+    bool lane_goes_on;
+    struct clock clock;
+};
+
+struct exec_state {
+    const struct node_row *shape; /* As instantiated. */
+    struct node_row *nodes;       /* As updated. */
+    struct vertex *vertices;
+    int64_t *order;
+    unsigned limits;
+    struct clock last_launch;
+};
+
+/* Memory */
+
+struct touch {
+    int64_t array_id; /* 0 for memory with an address. */
+    struct box box;
+    enum direction direction;
+    enum evidence evidence;
+    enum source_order order;
+    int64_t item;
+    uint64_t fill; /* Equal for memsets that write the same bytes; 0 for other work. */
+};
+
+struct footprint {
+    struct touch *touches;
+    bool known, is_collective, may_signal_host;
+};
+
+/* A sub-allocation that the program has declared. */
+struct part {
+    uint64_t start, end;
+    int64_t declared_id;
+    struct party freed;
+};
+
+struct use {
+    struct party party;
+    struct box box;
+    int64_t tick;
+    uint64_t fill;
+    bool behind_unseen, must_match;
+    struct part part;
+};
+
+struct use_log {
+    int64_t lane, forgotten_tick;
+    struct use *uses; /* Oldest first. */
+};
+
+/* An allocation. A freed one stays until its addresses are given out again. */
+struct region {
+    uint64_t start, end;
+    const struct object_row *allocation;
+    bool is_private; /* NCCL's own. */
+    struct use birth;
+    int64_t birth_lane;
+    struct party freed;
+    struct use_log *logs;
+    struct part *parts;
+    struct box *ignored;
+};
+
+struct held_conflict {
+    struct conflict conflict;
+    struct stamp producer; /* The one of the two that is not behind the wait. */
 };
 
 struct process_state {
     struct open_call *open_calls;
+    int64_t last_overlap_id; /* The latest call that ran while another on the same stream or event did. */
+    struct horizon horizon;
     struct stream_state **busy_streams; /* Those with work that is not known to have finished, and a few more. */
+    MAP_OF(struct clock) before_callback;
+    MAP_OF(struct value_write *) value_writes;
+    struct value_wait *value_waits; /* That no write has ended yet. */
+    struct held_conflict *held;
+    void *regions; /* A tsearch tree. */
+    ptrdiff_t *open_captures;
     struct grant_row *grants;
     int64_t last_work_call_id;
+    unsigned limits;
     bool faulted, has_static_runtime;
 };
+
+/* One piece of work at its place in the order: a call's, or a graph node's. */
+struct operation {
+    struct process_state *process;
+    struct clock *clock;
+    struct stamp stamp;
+    struct party party;
+    bool in_graph;
+};
+
+/* Failures */
 
 struct unlogged {
     struct runtime_record_row record; /* Its result is cleared if a logged call turns out to be the same failure. */
@@ -47,45 +182,25 @@ struct thread_state {
     struct call held; /* A failure that a static runtime may be about to mend and retry. */
 };
 
-#define POINTER_MAP(type) \
-    struct { \
-        uint64_t key; \
-        type *value; /* NOLINT(bugprone-macro-parentheses): it is a type. */ \
-    } *
-
-/* The state that one of the model's pointer maps has for `id`; zeroed at first. */
-#define STATE_AT(model, map, id) \
-    ({ \
-        __typeof__((model)->map->value) state_ = hmget((model)->map, id); \
-        if (!state_) { \
-            state_ = arena_alloc(&(model)->arena, sizeof *state_); \
-            hmput((model)->map, id, state_); \
-        } \
-        state_; \
-    })
-
 struct model {
     struct store *store;
     struct model_options options;
+    struct model_visitor visitor;
     struct arena arena;
-    POINTER_MAP(struct stack) stacks;
-    POINTER_MAP(struct process_state) processes;
-
-    POINTER_MAP(struct stream_state) streams; /* progress.c */
-    struct number_entry *finished; /* From a stream to the last tick that the host knows it has passed. */
-    POINTER_MAP(struct context_state) contexts;
-    struct {
-        uint64_t key;
-        struct clock value;
-    } * events;
-
-    struct number_entry *peer_access;   /* access.c */
-    POINTER_MAP(struct node_row) execs; /* execs.c */
-
-    struct failure *failures; /* failures.c */
-    struct number_entry *failure_groups;
+    MAP_OF(struct stack *) stacks;
+    MAP_OF(struct process_state *) processes;
+    MAP_OF(struct thread_state *) threads;
+    MAP_OF(struct stream_state *) streams; /* A legacy stream goes by its context's id. */
+    MAP_OF(struct context_state *) contexts;
+    MAP_OF(struct clock *) events;
+    MAP_OF(struct exec_state *) execs;
+    MAP_OF(struct footprint *) footprints;
+    MAP_OF(struct region *) arrays;
+    int64_t last_graph_lane, last_graph_tick; /* Graph lanes count down, away from the ids of streams. */
+    struct number_entry *peer_access, *failure_groups;
+    struct failure *failures;
     struct fault *faults;
-    POINTER_MAP(struct thread_state) threads;
+    struct capture *captures;
 };
 
 /* model.c */
@@ -93,18 +208,71 @@ struct process_state *process_state(struct model *model, int64_t process_id);
 struct call describe_call(struct model *model, const struct call_row *row);
 /* A green context's primary context, and any other context itself. */
 int64_t context_family(struct model *model, int64_t context_id);
+bool stack_is_librarys(struct model *model, int64_t stack_id);
+
+/* streams.c */
+struct stream_state *stream_state(struct model *model, int64_t stream_id);
+struct stream_state *legacy_stream(struct model *model, int64_t context_id);
+struct stream_state **busy_streams(struct process_state *process);
+/* Puts one more operation in the stream. */
+struct stamp stream_advance(struct model *model, struct process_state *process, struct stream_state *stream,
+                            int64_t call_id);
+/* These add to `clock`: what the stream's next operation would follow; a context's work, or all if it is 0; an
+ * event's. */
+void join_stream(struct model *model, struct process_state *process, struct clock *clock,
+                 const struct stream_state *stream, int64_t via);
+void join_context(struct model *model, struct process_state *process, struct clock *clock, int64_t context_id);
+void join_event(struct model *model, struct process_state *process, struct clock *clock, int64_t event_id,
+                int64_t via);
+void event_set(struct model *model, struct process_state *process, int64_t event_id, const struct clock *snapshot);
+
+/* waits.c */
+void waits_begin(struct model *model, struct open_call *open);
 
 /* progress.c */
-void progress_begin(struct model *model, struct open_call *open);
-void progress_end(struct model *model, const struct open_call *open);
+struct party party_of(const struct call *call);
+void run_work(struct model *model, const struct operation *op);
+void progress_end(struct model *model, struct open_call *open);
 struct suspect *progress_unfinished_launches(struct model *model, int64_t process_id);
 void progress_free(struct model *model);
 
+/* values.c. `stream` is NULL for a graph node. */
+void values_apply(struct model *model, const struct operation *op, struct stream_state *stream);
+void values_end(struct model *model, struct process_state *process);
+
+/* execs.c, graph_run.c */
+void execs_apply(struct model *model, const struct call *call);
+void graph_run(struct model *model, const struct operation *launch, const struct call *call);
+void exec_forget(struct exec_state *exec);
+
+/* footprint.c */
+const struct footprint *footprint_of(struct model *model, int64_t work_id);
+
+/* regions.c */
+struct region *region_overlapping(struct process_state *process, uint64_t start, uint64_t end);
+/* NULL for what is no allocation. */
+struct region *region_open(struct model *model, struct process_state *process, int64_t allocation_id,
+                           int64_t stack_id);
+struct region *region_of_array(struct model *model, int64_t array_id);
+const struct part *region_part_at(const struct region *region, uint64_t address);
+void regions_declare(struct model *model, const struct call *call);
+void region_forget(struct region *region);
+void region_free(void *region);
+
+/* history.c */
+void history_use(struct model *model, const struct operation *op);
+void history_allocate(struct model *model, const struct operation *op, int64_t allocation_id);
+void history_free(struct model *model, const struct operation *op, uint64_t start, uint64_t bytes);
+/* Drops the held conflicts that a write's clock has put in order. With NULL, or no wait left, it reports the rest.
+ */
+void history_release_held(struct model *model, struct process_state *process, const struct clock *before_write);
+
+/* captures.c */
+void captures_apply(struct model *model, const struct call *call);
+void captures_free(struct model *model);
+
 /* access.c */
 void access_apply(struct model *model, const struct call *call);
-
-/* execs.c */
-void execs_apply(struct model *model, const struct call *call);
 
 /* failures.c */
 void failures_begin(struct model *model);

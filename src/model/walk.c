@@ -1,11 +1,6 @@
 /* The one pass: calls begin in the order of their ids, and return in the order of their end times. */
 #include "model/state.h"
 
-struct visitor {
-    void (*visit)(const struct call *call, void *data);
-    void *data;
-};
-
 static void note_static_runtime(struct model *model, struct process_state *process, const struct call *call)
 {
     if (!process->has_static_runtime && !call->row.runtime_api_id && call->api->layer == LAYER_DRIVER)
@@ -13,8 +8,7 @@ static void note_static_runtime(struct model *model, struct process_state *proce
 }
 
 /* Few calls are open at once: at most one for each thread. */
-static void return_calls_until(struct model *model, struct process_state *process, int64_t time_ns,
-                               const struct visitor *visitor)
+static void return_calls_until(struct model *model, struct process_state *process, int64_t time_ns)
 {
     while (arrlen(process->open_calls)) {
         struct open_call *first = process->open_calls;
@@ -26,7 +20,8 @@ static void return_calls_until(struct model *model, struct process_state *proces
         struct open_call open = *first;
         arrdel(process->open_calls, first - process->open_calls);
 
-        visitor->visit(&open.call, visitor->data);
+        model->visitor.on_call(&open.call, model->visitor.data);
+        captures_apply(model, &open.call);
         failures_apply(model, &open.call);
         progress_end(model, &open);
         access_apply(model, &open.call);
@@ -36,24 +31,55 @@ static void return_calls_until(struct model *model, struct process_state *proces
     }
 }
 
-void model_walk(struct model *model, void (*visit)(const struct call *call, void *data), void *data)
+static bool bears_on_order(const struct call *call)
 {
-    struct visitor visitor = {visit, data};
+    enum action action = call->api->action;
+    return call->api->layer == LAYER_DRIVER &&
+           (action_enqueues(action) || action == ACTION_FREE ||
+            (action >= ACTION_CONTEXT_RECORD && action <= ACTION_EVENT_ELAPSED));
+}
+
+/* Whether the order in which the driver took two calls could matter. */
+static bool interfere(struct model *model, const struct call *one, const struct call *other)
+{
+    if (!bears_on_order(one) || !bears_on_order(other))
+        return false;
+    bool reaches_all = false;
+    for (const struct call *call = one; call; call = call == one ? other : NULL)
+        reaches_all |= call->row.stream_id ? stream_state(model, call->row.stream_id)->legacy
+                                           : model_object(model, call->row.object_id)->kind != OBJECT_EVENT;
+    return reaches_all || (one->row.stream_id && one->row.stream_id == other->row.stream_id) ||
+           (one->row.object_id && one->row.object_id == other->row.object_id);
+}
+
+void model_walk(struct model *model, const struct model_visitor *visitor)
+{
+    model->visitor = *visitor;
     struct call_row row;
     failures_begin(model);
     for (struct cursor *cursor = store_scan(model->store, TABLE_call, "ORDER BY id"); cursor_next(cursor, &row);) {
         struct open_call open = {describe_call(model, &row)};
         struct process_state *process = process_state(model, open.call.process->id);
-        return_calls_until(model, process, row.start_ns, &visitor);
-        progress_begin(model, &open);
+        return_calls_until(model, process, row.start_ns);
+        arr_each(other, process->open_calls)
+            if (interfere(model, &other->call, &open.call))
+                process->last_overlap_id = row.id;
+        waits_begin(model, &open);
         arrput(process->open_calls, open);
     }
-    for (ptrdiff_t i = 0; i < hmlen(model->processes); i++)
-        return_calls_until(model, model->processes[i].value, INT64_MAX, &visitor);
+    states_each(process, model->processes) {
+        return_calls_until(model, process, INT64_MAX);
+        values_end(model, process);
+    }
     failures_end(model);
 }
 
 bool model_has_static_runtime(struct model *model, int64_t process_id)
 {
     return process_state(model, process_id)->has_static_runtime;
+}
+
+unsigned model_limits(struct model *model, int64_t process_id)
+{
+    return process_state(model, process_id)->limits;
 }

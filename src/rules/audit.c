@@ -31,6 +31,14 @@ static void visit_call(const struct call *call, void *data)
             rules[i]->on_call(pass->audit, call, pass->states[i]);
 }
 
+static void visit_conflict(const struct conflict *conflict, void *data)
+{
+    struct pass *pass = data;
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        if (rules[i]->on_conflict)
+            rules[i]->on_conflict(pass->audit, conflict, pass->states[i]);
+}
+
 static void explain_failure(struct audit *audit, const struct failure *failure)
 {
     for (size_t i = 0; i < RULE_COUNT; i++)
@@ -44,7 +52,8 @@ void audit_trace(struct audit *audit, struct store *store, const struct model_op
     for (size_t i = 0; i < RULE_COUNT; i++)
         pass.states[i] = arena_alloc(&audit->arena, rules[i]->state_bytes);
     audit->model = model_create(store, options);
-    model_walk(audit->model, visit_call, &pass);
+    audit->traces++;
+    model_walk(audit->model, &(struct model_visitor){visit_call, visit_conflict, &pass});
 
     const struct failure *failures = model_failures(audit->model);
     arr_each(failure, failures)

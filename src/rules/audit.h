@@ -42,7 +42,7 @@ struct audit {
     const char **blind_spots;  /* An stb_ds array. */
     const char *incomplete;    /* Why calls are missing, or NULL. */
     const char *empty_trace;   /* The name of one that holds no call, or NULL. */
-    int64_t operations, processes;
+    int64_t operations, processes, traces;
 
     struct arena arena;
     struct number_entry *finding_of_key;

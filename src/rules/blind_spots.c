@@ -15,9 +15,33 @@ static void add_loss(struct audit *audit, const char *reason)
     add(audit, say(audit, "calls are missing: %s", reason));
 }
 
+static const struct {
+    enum limit limit;
+    const char *text;
+} limits[] = {
+    {LIMIT_CONCURRENT_KERNELS, "kernels are judged by their arguments: pointers that they load from memory, and "
+                               "any order that they make with flags in device memory, are not seen"},
+    {LIMIT_UNKNOWN_DIRECTIONS,
+     "unordered kernels share pointers that neither is known to write; those are taken to be read-only"},
+    {LIMIT_COLLECTIVES, "NCCL's buffers, and the order that its collectives make, are not seen"},
+    {LIMIT_OTHER_PROCESSES,
+     "memory or events are shared with another process, whose uses and waits are not matched with these"},
+    {LIMIT_INTEROP, "the order that external semaphores and graphics interop make is not seen"},
+    {LIMIT_TEXTURES, "what kernels use through texture and surface objects is not seen"},
+    {LIMIT_GRAPH_BODIES, "the bodies of conditional graph nodes are not seen"},
+    {LIMIT_HOST_NODES, "a signal from a graph's host node to the host is not seen"},
+    {LIMIT_PROGRAMMATIC,
+     "a programmatic launch is taken to wait for the kernel before it, which the trace cannot confirm"},
+    {LIMIT_VALUE_WAITS, "a stream waits for a value that no stream writes, so what it follows is not seen"},
+    {LIMIT_HISTORY, "an allocation had too many unfinished uses, and the oldest were not checked"},
+};
+
 static void check_process(struct audit *audit, const struct process_row *process)
 {
     audit->processes++;
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        if (model_limits(audit->model, process->id) & limits[i].limit)
+            add(audit, limits[i].text);
     if (process->ending == ENDING_RUNNING)
         add_loss(audit, "a process had not ended when the trace was read");
     else if (process->ending == ENDING_LOST)

@@ -13,6 +13,7 @@ struct rule {
     /* All optional. `state` is `state_bytes` of zeros for each trace; on_end frees what it points to. */
     size_t state_bytes;
     void (*on_call)(struct audit *audit, const struct call *call, void *state);
+    void (*on_conflict)(struct audit *audit, const struct conflict *conflict, void *state);
     /* Returns whether the rule explains the failure. Rules are asked in the order of `rules` until one does. */
     bool (*on_failure)(struct audit *audit, const struct failure *failure);
     void (*on_end)(struct audit *audit, void *state);
@@ -21,10 +22,22 @@ struct rule {
 };
 
 #define RULES(X) \
+    X(stream_race) \
+    X(use_after_free) \
+    X(unrecorded_event) \
+    X(incidental_sync) \
+    X(capture_violation) \
+    X(capture_escape) \
     X(kernel_fault) \
     X(invalid_handle) \
     X(foreign_stream) \
-    X(foreign_event) X(launch_config) X(api_error) X(unchecked_error) X(peer_access) X(leak) X(pageable_copy)
+    X(foreign_event) \
+    X(launch_config) \
+    X(api_error) \
+    X(unchecked_error) \
+    X(peer_access) \
+    X(leak) \
+    X(pageable_copy)
 #define DECLARE_RULE(name) extern const struct rule rule_##name;
 RULES(DECLARE_RULE)
 
@@ -62,6 +75,21 @@ const char *name_of_error(struct audit *audit, const char *error, int64_t code);
 bool is_chevron_launch(struct audit *audit, const struct call *call);
 /* A library may have expected its own failure. It counts only if the process then did nothing more, and failed. */
 enum severity severity_in_library(const struct failure *failure);
+
+/* conflicts.c */
+enum severity conflict_severity(struct audit *audit, const struct conflict *conflict);
+/* Counts the conflict. Returns its finding if that is new and to be filled in, and otherwise NULL. */
+struct finding *conflict_finding(struct audit *audit, const struct rule *rule, const struct conflict *conflict);
+/* A NULL `role` or `verb` comes from the party's direction. */
+void conflict_add_party(struct audit *audit, struct finding *finding, const struct party *party, const char *role,
+                        const char *verb);
+/* Adds the allocation, the last order between the two, and what keeps the conflict from being proven. */
+void conflict_add_context(struct audit *audit, struct finding *finding, const struct conflict *conflict);
+const char *conflict_fix(struct audit *audit, const struct conflict *conflict);
+const char *name_of_work(struct audit *audit, const struct party *party);
+const char *name_of_stream(struct audit *audit, int64_t stream_id);
+const char *name_of_bytes(struct audit *audit, const struct conflict *conflict);
+const char *verb_of(const struct party *party);
 
 /* blind_spots.c */
 void find_blind_spots(struct audit *audit);

@@ -12,6 +12,7 @@ enum route {
     ROUTE_TYPED,  /* A C wrapper that reads the arguments. */
     ROUTE_OPAQUE, /* Forwarded without reading them: runtime signatures change between releases under one name. */
     ROUTE_JUMP,   /* Counted and jumped to: the signature is not known. */
+    ROUTE_NONE,   /* Not exported: the shim logs it by itself. */
 };
 
 enum api_flag {

@@ -107,6 +107,10 @@ int call_end(struct call *call)
     if (call->logged)
         emit_at(RECORD_EXIT, &(struct exit_record){call->result}, sizeof(struct exit_record), call->end_ns);
     this_thread.busy = false;
+    int64_t callback = this_thread.started_callback;
+    this_thread.started_callback = 0;
+    if (callback)
+        callback_log_start(callback);
     errno = call->saved_errno;
     return call->result;
 }

@@ -70,6 +70,11 @@ void launched_on_devices(const struct call *call, const CUDA_LAUNCH_PARAMS *laun
 void launched_by_node(const CUDA_KERNEL_NODE_PARAMS_v2 *node);
 void host_function(uint64_t function, const void *data);
 
+/* callbacks.c */
+void callback_wrap(struct call *call, void *function_slot, void **data, bool takes_status);
+void callback_refused(const struct call *call, void *data);
+void callback_log_start(int64_t serial);
+
 /* kernels.c */
 void kernel_handle_seen(const void *handle, bool contextless);
 /* Bracket a call that frees kernel handles: another thread may be given one again before it returns. */
@@ -77,6 +82,7 @@ void kernels_unloading(void);
 void kernels_unloaded(void);
 
 /* decode_graph.c */
+bool stream_may_be_capturing(const struct call *call);
 void capture_begun(const struct call *call);
 void capture_ended(const CUgraph *graph);
 void capture_note_operation(const struct call *call);

@@ -6,7 +6,8 @@
 /* Captures begun and not yet ended well. While it is 0, no operation needs to ask whether it was captured. */
 static atomic_int open_captures;
 
-static void note_capture(const struct call *call)
+/* Returns whether the call's stream is capturing. */
+static bool ask_capture(const struct call *call, struct captured_record *out)
 {
     CUstream stream = (CUstream)call->enter.stream;
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -14,26 +15,32 @@ static void note_capture(const struct call *call)
     const CUgraphNode *tips = NULL;
     const CUgraphEdgeData *edges;
     size_t count = 0;
-    if (call->enter.stream <= STREAM_LEGACY ||
+    if (call->enter.stream <= STREAM_LEGACY || atomic_load_explicit(&open_captures, memory_order_relaxed) <= 0 ||
         !(driver.capture_info ? ask(capture_info, stream, &status, &id, NULL, &tips, &edges, &count)
-                              : ask(old_capture_info, stream, &status, &id, NULL, &tips, &count)) ||
-        status == CU_STREAM_CAPTURE_STATUS_NONE)
-        return;
+                              : ask(old_capture_info, stream, &status, &id, NULL, &tips, &count)))
+        return false;
     /* The node that the call made is now the one thing that the stream's next node would follow. */
     bool one_tip = status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1;
-    emit(RECORD_CAPTURED, &(struct captured_record){id, one_tip ? (uintptr_t)tips[0] : 0});
+    *out = (struct captured_record){id, one_tip ? (uintptr_t)tips[0] : 0};
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+bool stream_may_be_capturing(const struct call *call)
+{
+    return ask_capture(call, &(struct captured_record){0});
+}
+
+void capture_note_operation(const struct call *call)
+{
+    struct captured_record captured;
+    if (ask_capture(call, &captured))
+        emit(RECORD_CAPTURED, &captured);
 }
 
 void capture_begun(const struct call *call)
 {
     open_captures++;
-    note_capture(call);
-}
-
-void capture_note_operation(const struct call *call)
-{
-    if (atomic_load_explicit(&open_captures, memory_order_relaxed) > 0)
-        note_capture(call);
+    capture_note_operation(call);
 }
 
 void capture_ended(const CUgraph *graph)

@@ -17,6 +17,7 @@ struct thread {
     int64_t stamp_ns;         /* The time of its latest record. */
     uint64_t tickets, pushed_ticket;
     uint64_t described_context;
+    int64_t started_callback; /* One that ran inside the call in progress, to be logged after it. */
 
     /* Each is one block from the heap, made on first use. */
     struct stack_cache *stacks;

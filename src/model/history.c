@@ -1,0 +1,308 @@
+/* Each allocation's uses that are not yet known to have finished, by lane, and the conflicts of a new one with
+ * them. A use is compared only with the end of each log that it does not follow, so one stream alone costs nothing.
+ */
+#include "base/hash.h"
+#include "model/state.h"
+
+enum {
+    MOST_USES = 1024,
+    MOST_LOGS = 256,
+    MOST_BATCH_TOUCHES = 512,
+    MOST_HELD = 4096
+};
+
+static int64_t known_tick(const struct operation *op, enum grade grade, int64_t lane)
+{
+    return clock_known(op->clock, &op->process->horizon, grade, lane).tick;
+}
+
+static const char *doubt_about(const struct operation *op, const struct use *earlier)
+{
+    int64_t unseen = op->process->horizon.unseen;
+    if (earlier->behind_unseen || op->clock->unseen > unseen || unseen >= earlier->party.call_id)
+        return "something that the trace does not show may order them";
+    if (op->process->last_overlap_id >= earlier->party.call_id)
+        return "calls of two threads overlapped in between, and another interleaving may order them";
+    return NULL;
+}
+
+/* `earlier` is in `lane`, and `op` does not follow it by a guaranteed edge. */
+static void report_unordered(struct model *model, const struct operation *op, const struct use *earlier,
+                             int64_t lane, struct conflict conflict)
+{
+    struct clock_entry incidental = clock_known(op->clock, &op->process->horizon, INCIDENTAL, lane);
+    conflict.earlier = earlier->party;
+    conflict.last_order_id = clock_known(op->clock, &op->process->horizon, GUARANTEED, lane).via;
+    conflict.saved_by_id = incidental.tick >= earlier->tick ? incidental.via : 0;
+    conflict.doubt = doubt_about(op, earlier);
+    /* A wait for a value may yet get its write, which would then order one of the two before the other. */
+    bool earlier_waits = earlier->behind_unseen, later_waits = op->clock->unseen > op->process->horizon.unseen;
+    if (arrlen(op->process->value_waits) && earlier_waits != later_waits && arrlen(op->process->held) < MOST_HELD)
+        arrput(op->process->held,
+               ((struct held_conflict){conflict, earlier_waits ? op->stamp : (struct stamp){lane, earlier->tick}}));
+    else
+        model->visitor.on_conflict(&conflict, model->visitor.data);
+}
+
+void history_release_held(struct model *model, struct process_state *process, const struct clock *before_write)
+{
+    ptrdiff_t kept = 0;
+    arr_each(held, process->held) {
+        if (before_write && clock_known(before_write, &process->horizon, GUARANTEED, held->producer.lane).tick >=
+                                held->producer.tick)
+            continue;
+        if (before_write && arrlen(process->value_waits))
+            process->held[kept++] = *held;
+        else
+            model->visitor.on_conflict(&held->conflict, model->visitor.data);
+    }
+    arrtruncate(process->held, kept);
+}
+
+/* A word inside a library's structure is often stale, so it counts only if it is the very address of the other use.
+ */
+static bool meet(const struct use *one, const struct use *other)
+{
+    return one->must_match || other->must_match ? one->box.start == other->box.start
+                                                : boxes_share_bytes(&one->box, &other->box);
+}
+
+static bool conflict_in_direction(struct process_state *process, const struct use *one, const struct use *other)
+{
+    enum direction a = one->party.direction, b = other->party.direction;
+    if (a == DIRECTION_WRITE || b == DIRECTION_WRITE)
+        return !one->fill || one->fill != other->fill;
+    if (a == DIRECTION_READ && b == DIRECTION_READ)
+        return false;
+    /* Between two kernels, a pointer that neither is known to write is most often shared weights. */
+    bool has_copy = one->party.evidence == EVIDENCE_EXACT || other->party.evidence == EVIDENCE_EXACT;
+    process->limits |= has_copy ? 0 : LIMIT_UNKNOWN_DIRECTIONS;
+    return has_copy;
+}
+
+static struct conflict conflict_between(const struct region *region, const struct use *earlier,
+                                        const struct use *later)
+{
+    uint64_t start = earlier->box.start > later->box.start ? earlier->box.start : later->box.start;
+    uint64_t end = earlier->box.end < later->box.end ? earlier->box.end : later->box.end;
+    bool solid = earlier->party.evidence == EVIDENCE_EXACT && later->party.evidence == EVIDENCE_EXACT &&
+                 box_is_solid(&earlier->box) && box_is_solid(&later->box) && start < end;
+    return (struct conflict){CONFLICT_RACE,          earlier->party,          later->party,
+                             region->allocation->id, later->part.declared_id, start,
+                             solid ? end - start : 0};
+}
+
+static bool reuses_part(const struct use *earlier, const struct use *later)
+{
+    return earlier->part.declared_id && later->part.declared_id &&
+           earlier->part.declared_id != later->part.declared_id && earlier->part.start < later->part.end &&
+           later->part.start < earlier->part.end;
+}
+
+/* With a NULL `use`, the operation frees the region, and conflicts with every use. */
+static void check_log(struct model *model, const struct operation *op, const struct region *region,
+                      const struct use_log *log, const struct use *use)
+{
+    int64_t known = known_tick(op, GUARANTEED, log->lane), reported_stack = -1;
+    op->process->limits |= log->forgotten_tick > known ? LIMIT_HISTORY : 0;
+    for (ptrdiff_t i = arrlen(log->uses); i-- > 0 && log->uses[i].tick > known;) {
+        const struct use *earlier = &log->uses[i];
+        bool own = log->lane == op->stamp.lane && earlier->tick == op->stamp.tick;
+        if (own || earlier->party.stack_id == reported_stack)
+            continue;
+        struct conflict conflict = conflict_between(region, earlier, use ? use : earlier);
+        if (!use) {
+            conflict.kind = CONFLICT_EARLY_FREE;
+            conflict.later = op->party;
+        } else if (reuses_part(earlier, use)) {
+            conflict.kind = CONFLICT_EARLY_REUSE;
+        } else if (earlier->box.start >= use->box.end || earlier->box.end <= use->box.start ||
+                   !meet(earlier, use) || !conflict_in_direction(op->process, earlier, use)) {
+            continue;
+        }
+        report_unordered(model, op, earlier, log->lane, conflict);
+        reported_stack = earlier->party.stack_id;
+    }
+}
+
+static void check_logs(struct model *model, const struct operation *op, struct region *region,
+                       const struct use *use)
+{
+    ptrdiff_t kept = 0;
+    arr_each(log, region->logs) {
+        if (!arrlen(log->uses) ||
+            arrlast(log->uses).tick <= horizon_tick(&op->process->horizon, GUARANTEED, log->lane)) {
+            arrfree(log->uses);
+            continue;
+        }
+        check_log(model, op, region, log, use);
+        region->logs[kept++] = *log;
+    }
+    arrtruncate(region->logs, kept);
+}
+
+/* Drops what has finished, and what a later use from the same place repeats. If that is not enough, the oldest go.
+ */
+static void compact(struct use_log *log, int64_t finished_tick)
+{
+    struct number_entry *seen = NULL;
+    ptrdiff_t count = arrlen(log->uses), first = count;
+    for (ptrdiff_t i = count; i-- > 0 && log->uses[i].tick > finished_tick;) {
+        const struct use *use = &log->uses[i];
+        uint64_t key =
+            hash_number(hash_bytes(use->party.stack_id, &use->box, sizeof use->box), use->party.direction);
+        if (hmget(seen, key))
+            continue;
+        if (count - first >= MOST_USES / 2) {
+            log->forgotten_tick = use->tick;
+            break;
+        }
+        hmput(seen, key, true);
+        log->uses[--first] = *use;
+    }
+    arrdeln(log->uses, 0, first);
+    hmfree(seen);
+}
+
+static void remember(const struct operation *op, struct region *region, const struct use *use)
+{
+    struct use_log *own = NULL;
+    arr_each(log, region->logs)
+        own = log->lane == op->stamp.lane ? log : own;
+    if (!own) {
+        if (arrlen(region->logs) >= MOST_LOGS) {
+            op->process->limits |= LIMIT_HISTORY;
+            arrfree(region->logs->uses);
+            arrdel(region->logs, 0);
+        }
+        arrput(region->logs, (struct use_log){.lane = op->stamp.lane});
+        own = &arrlast(region->logs);
+    }
+    if (arrlen(own->uses) >= MOST_USES)
+        compact(own, horizon_tick(&op->process->horizon, GUARANTEED, own->lane));
+    arrput(own->uses, *use);
+}
+
+/* A pointer just past one allocation may be the start of a freed one. */
+static bool ends_live_region(struct process_state *process, uint64_t address)
+{
+    const struct region *before = region_overlapping(process, address - 1, address);
+    return before && before->end == address && !before->freed.call_id;
+}
+
+static void use_freed(struct model *model, const struct operation *op, const struct region *region,
+                      const struct use *use, const struct party *freed)
+{
+    /* The driver checks a copy's addresses, so one that it accepted went to memory whose allocation we missed. A
+     * pool keeps freed memory mapped, and a graph was checked when it was made. */
+    bool stays_mapped = region->allocation->variant == VARIANT_POOL || region->allocation->variant == VARIANT_GRAPH;
+    bool checked =
+        use->party.evidence == EVIDENCE_EXACT && !stays_mapped && !op->in_graph && freed == &region->freed;
+    if (checked || (use->party.evidence != EVIDENCE_EXACT && ends_live_region(op->process, use->box.start)))
+        return;
+    struct conflict conflict = conflict_between(region, use, use);
+    conflict.kind = CONFLICT_LATE_USE;
+    conflict.earlier = *freed;
+    if (op->process->last_overlap_id >= freed->call_id)
+        conflict.doubt = "calls of two threads overlapped in between, and the use may have come first";
+    model->visitor.on_conflict(&conflict, model->visitor.data);
+}
+
+static void use_region(struct model *model, const struct operation *op, struct region *region, struct use use,
+                       enum source_order order)
+{
+    arr_each(ignored, region->ignored)
+        if (use.box.start >= ignored->start && use.box.end <= ignored->end)
+            return;
+    const struct part *part = region_part_at(region, use.box.start);
+    use.part = part ? *part : use.part;
+    if (region->is_private)
+        return;
+    if (region->freed.call_id || (part && part->freed.call_id)) {
+        use_freed(model, op, region, &use, region->freed.call_id ? &region->freed : &part->freed);
+        return;
+    }
+    if (region->birth.tick > known_tick(op, GUARANTEED, region->birth_lane)) {
+        struct conflict conflict = conflict_between(region, &use, &use);
+        conflict.kind = CONFLICT_EARLY_USE;
+        report_unordered(model, op, &region->birth, region->birth_lane, conflict);
+    }
+    /* Such a source may be read at once, whatever its stream still holds. */
+    struct operation at_once = *op;
+    at_once.clock = &(struct clock){.unseen = op->clock->unseen};
+    check_logs(model, order == SOURCE_IN_STREAM ? op : &at_once, region, &use);
+    if (order != SOURCE_DURING_CALL)
+        remember(op, region, &use);
+}
+
+static struct use use_of(struct model *model, const struct operation *op, const struct touch *touch)
+{
+    struct use use = {op->party, touch->box, op->stamp.tick, touch->fill};
+    use.party.direction = touch->direction;
+    use.party.evidence = touch->evidence;
+    use.behind_unseen = op->clock->unseen > op->process->horizon.unseen;
+    use.must_match = touch->evidence == EVIDENCE_EMBEDDED && stack_is_librarys(model, op->party.stack_id);
+    return use;
+}
+
+/* The copies of one batch have no order among themselves. */
+static void check_batch(struct model *model, const struct operation *op, const struct touch *touches)
+{
+    for (ptrdiff_t i = 0; i < arrlen(touches) && i < MOST_BATCH_TOUCHES && touches[arrlen(touches) - 1].item; i++) {
+        struct use later = use_of(model, op, &touches[i]);
+        const struct region *region =
+            touches[i].array_id ? NULL : region_overlapping(op->process, later.box.start, later.box.end);
+        for (ptrdiff_t j = 0; region && touches[j].item < touches[i].item; j++) {
+            struct use earlier = use_of(model, op, &touches[j]);
+            struct conflict conflict = conflict_between(region, &earlier, &later);
+            if (!touches[j].array_id && meet(&earlier, &later) &&
+                conflict_in_direction(op->process, &earlier, &later))
+                model->visitor.on_conflict(&conflict, model->visitor.data);
+        }
+    }
+}
+
+void history_use(struct model *model, const struct operation *op)
+{
+    const struct touch *touches = footprint_of(model, op->party.work_id)->touches;
+    check_batch(model, op, touches);
+    arr_each(touch, touches) {
+        struct use use = use_of(model, op, touch);
+        if (touch->array_id) {
+            use_region(model, op, region_of_array(model, touch->array_id), use, touch->order);
+            continue;
+        }
+        /* Virtual mappings may lie end to end. */
+        struct region *region;
+        for (uint64_t at = use.box.start;
+             at < use.box.end && (region = region_overlapping(op->process, at, at + 1));) {
+            at = region->end;
+            use_region(model, op, region, use, touch->order);
+        }
+    }
+}
+
+void history_allocate(struct model *model, const struct operation *op, int64_t allocation_id)
+{
+    struct region *region = region_open(model, op->process, allocation_id, op->party.stack_id);
+    if (region) {
+        region->birth = (struct use){.party = op->party, .tick = op->stamp.tick};
+        region->birth_lane = op->stamp.lane;
+    }
+}
+
+void history_free(struct model *model, const struct operation *op, uint64_t start, uint64_t bytes)
+{
+    struct region *region;
+    for (uint64_t at = start; at - start < bytes && (region = region_overlapping(op->process, at, at + 1));) {
+        at = region->end;
+        /* Memory that was opened twice stays until its last close. */
+        bool stays = region->allocation->variant == VARIANT_IPC &&
+                     region->allocation->destroyed_call_id != op->party.call_id;
+        if (region->freed.call_id || stays)
+            continue;
+        check_logs(model, op, region, NULL);
+        region_forget(region);
+        region->freed = op->party;
+    }
+}

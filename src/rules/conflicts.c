@@ -1,0 +1,164 @@
+/* What the rules on missing order share: one finding for each pair of places, its severity, and its sites. */
+#include "base/hash.h"
+#include "rules/rule.h"
+
+static bool has_own_code(struct audit *audit, const struct party *party)
+{
+    const struct frame *site = stack_site(model_stack(audit->model, party->stack_id));
+    return site && site->origin == ORIGIN_OWN;
+}
+
+static bool is_proven(const struct conflict *conflict)
+{
+    return conflict->earlier.evidence == EVIDENCE_EXACT && conflict->later.evidence == EVIDENCE_EXACT &&
+           conflict->kind != CONFLICT_EARLY_REUSE;
+}
+
+enum severity conflict_severity(struct audit *audit, const struct conflict *conflict)
+{
+    bool embedded =
+        conflict->earlier.evidence == EVIDENCE_EMBEDDED || conflict->later.evidence == EVIDENCE_EMBEDDED;
+    /* A stale word in a structure points at freed memory as easily as at any. */
+    if (conflict->saved_by_id || (embedded && conflict->kind == CONFLICT_LATE_USE))
+        return SEVERITY_NOTE;
+    /* Libraries may order their own work by means that we cannot see. */
+    bool own = has_own_code(audit, &conflict->earlier) || has_own_code(audit, &conflict->later);
+    if (embedded && !own && conflict->kind != CONFLICT_RACE)
+        return SEVERITY_NOTE;
+    return is_proven(conflict) && !conflict->doubt && own ? SEVERITY_ERROR : SEVERITY_WARNING;
+}
+
+/* A place is a line. In a library it is the kernel, or the call. */
+static const char *place_of(struct audit *audit, const struct party *party, bool stable)
+{
+    const struct frame *site = stack_site(model_stack(audit->model, party->stack_id));
+    if (!site || site->origin != ORIGIN_OWN)
+        return "library";
+    if (stable)
+        return say(audit, "%s %s", or_empty(site->at.function),
+                   or_empty(site->at.source) + strspn(or_empty(site->at.source), " \t"));
+    return say(audit, "%s:%" PRId64, or_empty(site->at.file),
+               site->at.line ? site->at.line : site->at.module_offset);
+}
+
+struct finding *conflict_finding(struct audit *audit, const struct rule *rule, const struct conflict *conflict)
+{
+    enum severity severity = conflict_severity(audit, conflict);
+    const int64_t identity[] = {conflict->kind, severity, conflict->earlier.stack_id, conflict->later.stack_id,
+                                (intptr_t)rule};
+    uint64_t quick_key = hash_bytes(audit->traces, identity, sizeof identity);
+    if (hmget(audit->finding_of_key, quick_key)) {
+        audit->findings[hmget(audit->finding_of_key, quick_key) - 1]->count++;
+        return NULL;
+    }
+    /* A race is one cause whichever side came first. Between libraries it goes by the side that is better known. */
+    const struct party *first = &conflict->later, *second = &conflict->earlier;
+    const char *first_place = place_of(audit, first, false), *second_place = place_of(audit, second, false);
+    int order = strcmp(first_place, second_place);
+    bool earlier_is_surer = second->evidence != first->evidence ? second->evidence > first->evidence
+                                                                : second->direction > first->direction;
+    bool swap = conflict->kind == CONFLICT_RACE && (order ? order < 0 : earlier_is_surer);
+    struct call keyed = model_call(audit->model, (swap ? second : first)->origin_id);
+    struct finding *finding = finding_at(audit, rule, severity, &keyed,
+                                         say(audit, "%d %s", conflict->kind, swap ? first_place : second_place), 1);
+    hmput(audit->finding_of_key, quick_key, finding->serial + 1);
+    if (finding->message)
+        return NULL;
+    finding->variant = say(audit, "%d %s", conflict->kind, place_of(audit, second, true));
+    return finding;
+}
+
+const char *name_of_work(struct audit *audit, const struct party *party)
+{
+    struct store *store = model_store(audit->model);
+    if (store_get(store, launch, party->work_id)->work_id)
+        return name_of_kernel(audit, party->work_id);
+    struct call origin = model_call(audit->model, party->origin_id);
+    return model_call_name(audit->model, &origin);
+}
+
+const char *name_of_stream(struct audit *audit, int64_t stream_id)
+{
+    const struct object_row *stream = model_object(audit->model, stream_id);
+    if (stream->name)
+        return say(audit, "stream \"%s\"", stream->name);
+    if (stream->variant == VARIANT_LEGACY || stream->variant == VARIANT_PER_THREAD)
+        return say(audit, "the %s stream of device %" PRId64,
+                   stream->variant == VARIANT_LEGACY ? "default" : "per-thread", stream->device);
+    return say(audit, "%sstream #%" PRId64, stream->flags & 1 ? "non-blocking " : "", stream->id);
+}
+
+const char *verb_of(const struct party *party)
+{
+    if (party->direction == DIRECTION_UNKNOWN)
+        return "uses";
+    if (party->direction == DIRECTION_READ)
+        return "reads";
+    return party->evidence == EVIDENCE_EXACT ? "writes" : "may write";
+}
+
+const char *name_of_bytes(struct audit *audit, const struct conflict *conflict)
+{
+    const struct object_row *allocation = model_object(audit->model, conflict->allocation_id);
+    if (allocation->kind == OBJECT_ARRAY)
+        return "part of an array";
+    uint64_t offset = conflict->address - (uint64_t)allocation->handle;
+    return say(audit, "%s at offset %" PRIu64 " of an allocation of %s",
+               conflict->bytes ? format_bytes((int64_t)conflict->bytes).text : "memory",
+               offset < (uint64_t)allocation->bytes ? offset : 0, format_bytes(allocation->bytes).text);
+}
+
+void conflict_add_party(struct audit *audit, struct finding *finding, const struct party *party, const char *role,
+                        const char *verb)
+{
+    static const char *const roles[] = {
+        [DIRECTION_UNKNOWN] = "use", [DIRECTION_READ] = "read", [DIRECTION_WRITE] = "write"};
+    struct call origin = model_call(audit->model, party->origin_id);
+    origin.row.work_id = party->work_id;
+    const char *where = "";
+    if (party->stream_id)
+        where = say(audit, "%s on %s", party->origin_id != party->call_id ? ", in a graph launched" : "",
+                    name_of_stream(audit, party->stream_id));
+    finding_add_site(audit, finding, role ? role : roles[party->direction], &origin,
+                     say(audit, "%s %s it%s", name_of_work(audit, party), verb ? verb : verb_of(party), where));
+}
+
+void conflict_add_context(struct audit *audit, struct finding *finding, const struct conflict *conflict)
+{
+    struct call declared = model_call(audit->model, conflict->suballocation_id);
+    struct call ordered =
+        model_call(audit->model, conflict->saved_by_id ? conflict->saved_by_id : conflict->last_order_id);
+    bool in_one_launch = conflict->earlier.call_id == conflict->later.call_id;
+    if (declared.row.id)
+        finding_add_site(audit, finding, "created", &declared, "the sub-allocation was declared here");
+    else if (conflict->kind != CONFLICT_EARLY_USE)
+        finding_add_creation(audit, finding, model_object(audit->model, conflict->allocation_id));
+    if (conflict->saved_by_id)
+        finding_add_site(audit, finding, "wait", &ordered, "the driver happens to wait here");
+    else if (ordered.row.id && !in_one_launch)
+        finding_add_site(audit, finding, "ordered", &ordered, "the two were last ordered here");
+    else if (!in_one_launch && conflict->kind != CONFLICT_LATE_USE)
+        arrput(finding->details, "nothing had ordered the two before");
+    if (conflict->doubt)
+        arrput(finding->details, say(audit, "not proven: %s", conflict->doubt));
+    else if (!is_proven(conflict) && !conflict->saved_by_id)
+        arrput(finding->details, "not proven: a kernel's arguments show what it could touch, not what it did");
+}
+
+const char *conflict_fix(struct audit *audit, const struct conflict *conflict)
+{
+    const struct party *earlier = &conflict->earlier, *later = &conflict->later;
+    if (earlier->origin_id == later->origin_id && earlier->call_id == later->call_id)
+        return "The copies of one batch have no order among themselves: split it.";
+    if (earlier->call_id == later->call_id)
+        return say(audit,
+                   "Give the graph an edge from %s to %s. In a capture, record an event after the first, and make "
+                   "the second's stream wait for it.",
+                   name_of_work(audit, earlier), name_of_work(audit, later));
+    if (!later->stream_id)
+        return say(audit, "Synchronize %s before %s.", name_of_stream(audit, earlier->stream_id),
+                   name_of_work(audit, later));
+    return say(audit, "After %s, cudaEventRecord an event on %s. Before %s, cudaStreamWaitEvent for it on %s.",
+               name_of_work(audit, earlier), name_of_stream(audit, earlier->stream_id), name_of_work(audit, later),
+               name_of_stream(audit, later->stream_id));
+}

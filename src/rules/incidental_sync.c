@@ -1,0 +1,34 @@
+/* An order that rests on a wait which the driver does not promise. */
+#include "rules/rule.h"
+
+static void on_conflict(struct audit *audit, const struct conflict *conflict, void *state)
+{
+    (void)state;
+    if (!conflict->saved_by_id)
+        return;
+    /* One note for each wait is enough: it is the thing to make explicit. */
+    struct call wait = model_call(audit->model, conflict->saved_by_id);
+    struct finding *finding = finding_at(audit, &rule_incidental_sync, SEVERITY_NOTE, &wait, NULL, 1);
+    if (finding->message)
+        return;
+    bool frees = conflict->kind == CONFLICT_EARLY_FREE;
+    finding->message =
+        say(audit, "only a wait that %s does not promise keeps %s after %s", model_call_name(audit->model, &wait),
+            frees ? "the free" : name_of_work(audit, &conflict->later), name_of_work(audit, &conflict->earlier));
+    finding->fix = conflict_fix(audit, conflict);
+    conflict_add_party(audit, finding, &conflict->later, frees ? "free" : NULL, frees ? "frees" : NULL);
+    conflict_add_party(audit, finding, &conflict->earlier, NULL,
+                       conflict->kind == CONFLICT_EARLY_USE ? "allocates" : NULL);
+    conflict_add_context(audit, finding, conflict);
+}
+
+const struct rule rule_incidental_sync = {
+    .id = "incidental-sync",
+    .what = "Two conflicting operations are ordered only by a wait that CUDA does not promise.",
+    .why = "Today's drivers wait in cudaFree, in a copy to pageable memory and in a few other calls. The order is "
+           "lost "
+           "if such a call is removed, or if the memory becomes pinned or comes from a pool.",
+    .fix = "State the order with an event or a synchronize.",
+    .limits = "Always a note.",
+    .on_conflict = on_conflict,
+};

@@ -1,0 +1,33 @@
+/* Unordered operations on the same bytes. */
+#include "rules/rule.h"
+
+static void on_conflict(struct audit *audit, const struct conflict *conflict, void *state)
+{
+    (void)state;
+    bool is_race = conflict->kind == CONFLICT_RACE && !conflict->saved_by_id;
+    struct finding *finding = is_race ? conflict_finding(audit, &rule_stream_race, conflict) : NULL;
+    if (!finding)
+        return;
+    const struct party *earlier = &conflict->earlier, *later = &conflict->later;
+    finding->message =
+        say(audit, "%s %s %s that %s %s, and nothing orders them", name_of_work(audit, later), verb_of(later),
+            name_of_bytes(audit, conflict), name_of_work(audit, earlier), verb_of(earlier));
+    finding->fix = conflict_fix(audit, conflict);
+    conflict_add_party(audit, finding, later, NULL, NULL);
+    conflict_add_party(audit, finding, earlier, NULL, NULL);
+    conflict_add_context(audit, finding, conflict);
+}
+
+const struct rule rule_stream_race = {
+    .id = "stream-race",
+    .what = "Two operations use the same bytes, at least one writes, and nothing orders them.",
+    .why =
+        "The result depends on scheduling, so it can change with load or hardware. The order comes from the calls, "
+        "never from GPU times, so a race is found on a run in which it did no harm.",
+    .fix = "Record an event after the first operation, and make the second one's stream wait for it.",
+    .limits =
+        "Between copies and memsets it is an error. A kernel is only a suspect: it counts as using the first byte "
+        "behind each pointer, and as writing it unless the pointer is const. Declare an order made by flags in "
+        "device memory with cuaudit.h.",
+    .on_conflict = on_conflict,
+};

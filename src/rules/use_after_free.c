@@ -1,0 +1,53 @@
+/* A use that is not inside its memory's life. */
+#include "rules/rule.h"
+
+static void on_conflict(struct audit *audit, const struct conflict *conflict, void *state)
+{
+    (void)state;
+    bool applies = conflict->kind != CONFLICT_RACE && !conflict->saved_by_id;
+    struct finding *finding = applies ? conflict_finding(audit, &rule_use_after_free, conflict) : NULL;
+    if (!finding)
+        return;
+    const struct party *earlier = &conflict->earlier, *later = &conflict->later;
+    const char *first = name_of_work(audit, earlier), *second = name_of_work(audit, later),
+               *bytes = name_of_bytes(audit, conflict);
+    bool frees_later = conflict->kind == CONFLICT_EARLY_FREE, replayed = later->origin_id != later->call_id;
+    finding->fix = conflict_fix(audit, conflict);
+    conflict_add_party(audit, finding, later, frees_later ? "free" : NULL, frees_later ? "frees" : NULL);
+    if (frees_later) {
+        finding->message =
+            say(audit, "%s does not wait for %s, which %s %s", second, first, verb_of(earlier), bytes);
+        conflict_add_party(audit, finding, earlier, NULL, NULL);
+    } else if (conflict->kind == CONFLICT_EARLY_USE) {
+        finding->message =
+            say(audit, "%s %s %s, and is not ordered after the allocation", second, verb_of(later), bytes);
+        conflict_add_party(audit, finding, earlier, "created", "allocates");
+    } else if (conflict->kind == CONFLICT_EARLY_REUSE) {
+        finding->message = say(
+            audit, "%s uses a sub-allocation whose bytes %s may still be using as an earlier one", second, first);
+        conflict_add_party(audit, finding, earlier, NULL, NULL);
+    } else {
+        finding->message = say(audit, "%s%s %s %s, which has been freed", second,
+                               replayed ? ", replayed in a graph," : "", verb_of(later), bytes);
+        finding->fix =
+            replayed
+                ? "Keep the memory for as long as the graph is launched, or update the graph with the new address."
+                : "Free the memory after its last use is issued.";
+        conflict_add_party(audit, finding, earlier, "free", "frees");
+        struct call launch = model_call(audit->model, replayed ? later->call_id : 0);
+        finding_add_site(audit, finding, "replay", &launch, "the graph was launched here");
+    }
+    conflict_add_context(audit, finding, conflict);
+}
+
+const struct rule rule_use_after_free = {
+    .id = "use-after-free",
+    .what = "Memory is used after its free, or is freed or used without an order to its uses or its allocation.",
+    .why = "cudaMallocAsync and cudaFreeAsync take effect in their stream, and a pool hands the bytes to the next "
+           "allocation at once. A graph keeps the addresses that it was made with.",
+    .fix = "Order every use after the allocation, and the free after every use.",
+    .limits =
+        "For a copy or a memset it is an error, and for a kernel a warning. Once the addresses have been allocated "
+        "or mapped again, a use of them is legal.",
+    .on_conflict = on_conflict,
+};
