@@ -53,7 +53,8 @@ static __inline__ void cuaudit_subfree(const void *address)
 }
 
 /* An order that the program makes by its own means, such as a flag in device memory. These three act as an event's
- * record, wait and synchronize do. `token` is any address that names the order. They do nothing during a capture.
+ * record, wait and synchronize do. `token` is any address that names the order. The first two do nothing on a
+ * stream that is being captured.
  */
 static __inline__ void cuaudit_signal(const void *token, const void *stream)
 {

@@ -3,12 +3,12 @@
 include tests/standin/standin.mk
 
 PROGRAMS := $(BUILD)/tests/programs
-PROGRAM_HEADERS := $(wildcard tests/programs/*.h)
+PROGRAM_HEADERS := $(wildcard tests/programs/*.h include/*.h)
 # No search path is linked in: the tests choose between the stand-ins and a real driver when they run.
 WITH_STANDIN := -L$(STANDIN_OUT) -Wl,-rpath-link,$(STANDIN_OUT)
-BUILD_PROGRAM = $(CC) $(CFLAGS) $(LDFLAGS) -O1 -g $(CUDA_FLAGS) $< $(WITH_STANDIN) -pthread -ldl -o $@
+BUILD_PROGRAM = $(CC) $(CFLAGS) $(LDFLAGS) -O1 -g -Iinclude $(CUDA_FLAGS) $< $(WITH_STANDIN) -pthread -ldl -o $@
 
-C_PROGRAMS := $(addprefix $(PROGRAMS)/,decoding misuse peers process)
+C_PROGRAMS := $(addprefix $(PROGRAMS)/,decoding misuse ordering peers process script)
 $(C_PROGRAMS): $(PROGRAMS)/%: tests/programs/%.c $(PROGRAM_HEADERS) | $(STANDIN_LIBS)
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM) -lcuda
@@ -53,12 +53,16 @@ $(BUILD)/tests/unit/%: tests/unit/%.c tests/unit/unit.h $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Isrc $< $(CORE_OBJECTS) -lcmocka $(TOOL_LIBS) -o $@
 
+$(BUILD)/tests/conflict_lister: tests/conflict_lister.c $(CORE_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Isrc $^ $(TOOL_LIBS) -o $@
+
 # Debian's pytest belongs to Debian's Python, which need not be the first on PATH.
 PYTEST = $(if $(shell $(PYTHON) -c 'import pytest' 2>/dev/null && echo found),$(PYTHON),/usr/bin/python3) -B -m pytest \
 	--build=$(BUILD) $(PYTEST_FLAGS)
 
 .PHONY: run-tests run-gpu-tests
-run-tests: test-programs $(BUILD)/demo/demo-nvidia $(BUILD)/demo/demo-static $(UNIT_TESTS) $(STANDIN_TEST)
+run-tests: test-programs $(BUILD)/demo/demo-nvidia $(BUILD)/demo/demo-static $(UNIT_TESTS) $(STANDIN_TEST) \
+		$(BUILD)/tests/conflict_lister
 	set -e; for test in $(STANDIN_TEST) $(UNIT_TESTS); do $$test; done
 	$(PYTEST)
 

@@ -83,7 +83,8 @@ static enum origin origin_by_place(const struct frame *frame)
     const char *path = frame->module->path;
     if (!path)
         return ORIGIN_LIBRARY;
-    if (starts_with(or_empty(frame->at.function), "libcudart_static_"))
+    if (starts_with(or_empty(frame->at.function), "libcudart_static_") ||
+        !strcmp(path_base(or_empty(frame->at.file)), "cuaudit.h"))
         return ORIGIN_CUDA;
     if (frame->module->is_executable) {
         bool is_entry = !strcmp(or_empty(frame->at.function), "_start");

@@ -18,11 +18,18 @@ static struct capture *capture_for(struct model *model, struct process_state *pr
     return of_thread ? of_thread : any;
 }
 
+static bool has_stream(struct capture *capture, int64_t stream_id)
+{
+    return stream_id == capture->begin.row.stream_id || hmgeti(capture->loose_end_of_stream, stream_id) >= 0;
+}
+
 static void note_captured(struct capture *capture, const struct call *call)
 {
     enum action action = call->api->action;
     if (call->row.work_id)
         arrput(capture->work_ids, call->row.work_id);
+    if (!has_stream(capture, call->row.stream_id))
+        hmput(capture->loose_end_of_stream, call->row.stream_id, 0);
     /* A side stream has rejoined once some stream has waited for an event that it recorded after its last work. */
     if (action == ACTION_EVENT_RECORD)
         hmput(capture->recorder_of_event, call->row.object_id, call->row.stream_id);
@@ -44,7 +51,8 @@ void captures_apply(struct model *model, const struct call *call)
     struct capture *capture = call->api->layer == LAYER_DRIVER ? capture_for(model, process, call) : NULL;
     if (!capture)
         return;
-    bool spoils = is_capture_error(call->row.result) || (call_failed(call) && action_enqueues(action));
+    bool spoils = is_capture_error(call->row.result) ||
+                  (call_failed(call) && action_enqueues(action) && has_stream(capture, call->row.stream_id));
     if (spoils && action != ACTION_QUERY && !capture->first_failure_id)
         capture->first_failure_id = call->row.id;
     if (call->row.capture_id)

@@ -33,10 +33,19 @@ int64_t horizon_tick(struct horizon *horizon, enum grade grade, int64_t lane)
     return hmget(horizon->finished[grade], lane).tick;
 }
 
-void clock_join(struct clock *clock, const struct clock *other, struct horizon *horizon, int64_t via)
+void clock_gather(struct clock *clock, const struct clock *other, struct horizon *horizon, int64_t via)
 {
     if (other->unseen > clock->unseen)
         clock->unseen = other->unseen;
+    for (enum grade grade = 0; grade < GRADE_COUNT && clock != other; grade++)
+        arr_each(entry, other->entries[grade])
+            if (entry->tick > horizon_tick(horizon, grade, entry->lane))
+                raise_to(&clock->entries[grade],
+                         (struct clock_entry){entry->lane, entry->tick, via ? via : entry->via});
+}
+
+void clock_join(struct clock *clock, const struct clock *other, struct horizon *horizon, int64_t via)
+{
     for (enum grade grade = 0; grade < GRADE_COUNT && clock != other; grade++) {
         if (!arrlen(other->entries[grade]))
             continue;
@@ -45,11 +54,16 @@ void clock_join(struct clock *clock, const struct clock *other, struct horizon *
             if (entry->tick > horizon_tick(horizon, grade, entry->lane))
                 clock->entries[grade][kept++] = *entry;
         arrtruncate(clock->entries[grade], kept);
-        arr_each(entry, other->entries[grade])
-            if (entry->tick > horizon_tick(horizon, grade, entry->lane))
-                raise_to(&clock->entries[grade],
-                         (struct clock_entry){entry->lane, entry->tick, via ? via : entry->via});
     }
+    clock_gather(clock, other, horizon, via);
+}
+
+bool clock_has_finished(const struct clock *clock, struct horizon *horizon, enum grade grade)
+{
+    arr_each(entry, clock->entries[grade])
+        if (entry->tick > horizon_tick(horizon, grade, entry->lane))
+            return false;
+    return clock->unseen <= horizon->unseen;
 }
 
 void clock_clear(struct clock *clock)

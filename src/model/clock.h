@@ -23,8 +23,8 @@ struct clock_entry {
 /* A zeroed clock is empty. */
 struct clock {
     struct clock_entry *entries[GRADE_COUNT]; /* stb_ds arrays, sorted by lane. */
-    int64_t
-        unseen; /* The latest call that it follows and that waits for something which the trace does not show. */
+    /* The latest call that it follows and that waits for something which the trace does not show. */
+    int64_t unseen;
 };
 
 /* What the host has seen finish. Host calls are ordered as observed, so a process has one. */
@@ -39,6 +39,9 @@ struct horizon {
 void clock_advance(struct clock *clock, struct stamp stamp);
 /* `via` is the call that makes the edge; 0 keeps those of `other`. */
 void clock_join(struct clock *clock, const struct clock *other, struct horizon *horizon, int64_t via);
+/* A join that does not first drop what has finished, for a run of many joins into one clock. */
+void clock_gather(struct clock *clock, const struct clock *other, struct horizon *horizon, int64_t via);
+bool clock_has_finished(const struct clock *clock, struct horizon *horizon, enum grade grade);
 void clock_clear(struct clock *clock);
 void clock_free(struct clock *clock);
 /* The furthest that the clock or the host knows the lane to have come. */

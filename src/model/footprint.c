@@ -108,6 +108,12 @@ static struct box array_box(const struct copy_row *copy, const char *origin)
                : box_make((copy)->end##_address, (copy)->width, (copy)->height, (copy)->depth, \
                           (copy)->end##_pitch, (copy)->end##_slice_pitch)
 
+/* A word that the host can poll. */
+static bool is_flag(enum memory_class class, int64_t bytes)
+{
+    return (class == MEMORY_PINNED || class == MEMORY_MANAGED) && bytes <= (int64_t)sizeof(uint64_t);
+}
+
 static void add_transfers(struct model *model, struct footprint *footprint, int64_t work_id)
 {
     size_t count;
@@ -119,7 +125,9 @@ static void add_transfers(struct model *model, struct footprint *footprint, int6
         add_exact(footprint, copy->target_class,
                   (struct touch){COPY_END(copy, target), .direction = DIRECTION_WRITE, .item = copy->item});
     }
+    footprint->may_signal_host = count == 1 && is_flag(copies->target_class, copy_bytes(copies));
     const struct memset_row *set = store_get(model->store, memset, count ? 0 : work_id);
+    footprint->may_signal_host |= set->height == 1 && is_flag(set->class, set->width);
     add_exact(footprint, set->class,
               (struct touch){.box = box_make(set->address, set->width, set->height, 1, set->pitch, 0),
                              .direction = DIRECTION_WRITE,

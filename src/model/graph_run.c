@@ -47,6 +47,7 @@ static void take_lane(struct model *model, struct exec_state *exec, struct verte
         }
     }
     vertex->lane = --model->last_graph_lane;
+    exec->limits |= arrlen(exec->order) > 1 ? LIMIT_CONCURRENT_KERNELS : 0;
 }
 
 /* Of the nodes that are ready, the one that was made first goes first, as it would have in the captured streams. */
@@ -130,6 +131,7 @@ void graph_run(struct model *model, const struct operation *launch, const struct
         plan(model, exec);
     launch->process->limits |= exec->limits;
 
+    struct clock ends = {0};
     int64_t *order = call->api->action == ACTION_GRAPH_LAUNCH ? exec->order : NULL;
     arr_each(index, order) {
         struct vertex *vertex = &exec->vertices[*index];
@@ -143,10 +145,18 @@ void graph_run(struct model *model, const struct operation *launch, const struct
         clock_advance(op.clock, op.stamp);
         if (*index < arrlen(exec->nodes))
             run_node(model, &op, &exec->nodes[*index]);
+        /* A wide graph would otherwise hold a clock of every branch in every branch. */
+        vertex->arrived = 0;
+        arr_each(before, vertex->follows)
+            if (++exec->vertices[*before].arrived == arrlen(exec->vertices[*before].leads_to))
+                clock_free(&exec->vertices[*before].clock);
+        if (!vertex->leads_to) {
+            clock_gather(&ends, op.clock, horizon, 0);
+            clock_free(op.clock);
+        }
     }
-    arr_each(index, order)
-        if (!exec->vertices[*index].leads_to)
-            clock_join(launch->clock, &exec->vertices[*index].clock, horizon, 0);
+    clock_join(launch->clock, &ends, horizon, 0);
+    clock_free(&ends);
     clock_clear(&exec->last_launch);
     clock_join(&exec->last_launch, launch->clock, horizon, 0);
 }

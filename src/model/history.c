@@ -208,25 +208,41 @@ static void use_freed(struct model *model, const struct operation *op, const str
     model->visitor.on_conflict(&conflict, model->visitor.data);
 }
 
+static bool is_ignored(const struct region *region, const struct use *use)
+{
+    arr_each(ignored, region->ignored)
+        if (use->box.start >= ignored->start && use->box.end <= ignored->end)
+            return true;
+    return false;
+}
+
+static void check_birth(struct model *model, const struct operation *op, const struct region *region,
+                        const struct use *use)
+{
+    if (region->birth.tick <= known_tick(op, GUARANTEED, region->birth_lane))
+        return;
+    struct conflict conflict = conflict_between(region, use, use);
+    conflict.kind = CONFLICT_EARLY_USE;
+    report_unordered(model, op, &region->birth, region->birth_lane, conflict);
+}
+
 static void use_region(struct model *model, const struct operation *op, struct region *region, struct use use,
                        enum source_order order)
 {
-    arr_each(ignored, region->ignored)
-        if (use.box.start >= ignored->start && use.box.end <= ignored->end)
-            return;
+    if (is_ignored(region, &use))
+        return;
     const struct part *part = region_part_at(region, use.box.start);
     use.part = part ? *part : use.part;
     if (region->is_private)
         return;
-    if (region->freed.call_id || (part && part->freed.call_id)) {
+    /* A pool may take a part back during a capture, and keep it for the graph. */
+    bool part_is_freed =
+        part && part->freed.call_id && !(op->in_graph && op->party.origin_id < part->freed.call_id);
+    if (region->freed.call_id || part_is_freed) {
         use_freed(model, op, region, &use, region->freed.call_id ? &region->freed : &part->freed);
         return;
     }
-    if (region->birth.tick > known_tick(op, GUARANTEED, region->birth_lane)) {
-        struct conflict conflict = conflict_between(region, &use, &use);
-        conflict.kind = CONFLICT_EARLY_USE;
-        report_unordered(model, op, &region->birth, region->birth_lane, conflict);
-    }
+    check_birth(model, op, region, &use);
     /* Such a source may be read at once, whatever its stream still holds. */
     struct operation at_once = *op;
     at_once.clock = &(struct clock){.unseen = op->clock->unseen};
@@ -248,11 +264,13 @@ static struct use use_of(struct model *model, const struct operation *op, const 
 /* The copies of one batch have no order among themselves. */
 static void check_batch(struct model *model, const struct operation *op, const struct touch *touches)
 {
+    op->process->limits |=
+        arrlen(touches) > MOST_BATCH_TOUCHES && touches[arrlen(touches) - 1].item ? LIMIT_HISTORY : 0;
     for (ptrdiff_t i = 0; i < arrlen(touches) && i < MOST_BATCH_TOUCHES && touches[arrlen(touches) - 1].item; i++) {
         struct use later = use_of(model, op, &touches[i]);
         const struct region *region =
             touches[i].array_id ? NULL : region_overlapping(op->process, later.box.start, later.box.end);
-        for (ptrdiff_t j = 0; region && touches[j].item < touches[i].item; j++) {
+        for (ptrdiff_t j = 0; region && !is_ignored(region, &later) && touches[j].item < touches[i].item; j++) {
             struct use earlier = use_of(model, op, &touches[j]);
             struct conflict conflict = conflict_between(region, &earlier, &later);
             if (!touches[j].array_id && meet(&earlier, &later) &&
@@ -301,6 +319,9 @@ void history_free(struct model *model, const struct operation *op, uint64_t star
                      region->allocation->destroyed_call_id != op->party.call_id;
         if (region->freed.call_id || stays)
             continue;
+        /* An unordered free of memory that has uses conflicts with those. */
+        if (!arrlen(region->logs))
+            check_birth(model, op, region, &(struct use){op->party, {region->start, region->start}});
         check_logs(model, op, region, NULL);
         region_forget(region);
         region->freed = op->party;

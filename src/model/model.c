@@ -17,7 +17,8 @@ void model_free(struct model *model)
         arrfree(stack->frames);
     states_each(process, model->processes) {
         arrfree(process->open_calls);
-        arrfree(process->busy_streams);
+        for (enum grade grade = 0; grade < GRADE_COUNT; grade++)
+            arrfree(process->busy_streams[grade]);
         arrfree(process->open_captures);
         arrfree(process->grants);
     }

@@ -67,6 +67,7 @@ enum limit {
     LIMIT_UNKNOWN_DIRECTIONS = 1 << 8,
     LIMIT_HISTORY = 1 << 9,
     LIMIT_CONCURRENT_KERNELS = 1 << 10,
+    LIMIT_HOST_FUNCTIONS = 1 << 11,
 };
 
 struct model_visitor {

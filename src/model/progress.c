@@ -35,7 +35,7 @@ static void launch_kernel(struct model *model, const struct operation *op)
 {
     const struct launch_row *launch = store_get(model->store, launch, op->party.work_id);
     run_work(model, op);
-    if (arrlen(op->process->busy_streams) > 1)
+    if (arrlen(op->process->busy_streams[GUARANTEED]) > 1)
         op->process->limits |= LIMIT_CONCURRENT_KERNELS;
     if (launch->programmatic_event_id)
         event_set(model, op->process, launch->programmatic_event_id, op->clock);
@@ -62,7 +62,7 @@ static void copy_across_contexts(struct model *model, const struct operation *op
             continue;
         sides[i] = legacy_stream(model, contexts[i]);
         if (&sides[i]->follows != op->clock) {
-            stream_advance(model, op->process, sides[i], call->row.id);
+            stream_enter(model, op->process, sides[i], call->row.id);
             clock_join(op->clock, &sides[i]->follows, &op->process->horizon, call->row.id);
         }
     }
@@ -72,12 +72,22 @@ static void copy_across_contexts(struct model *model, const struct operation *op
             clock_join(&sides[i]->follows, op->clock, &op->process->horizon, call->row.id);
 }
 
+/* Another thread may be given the address before the free has returned. */
+static bool address_has_new_owner(struct model *model, struct process_state *process, const struct call *free)
+{
+    const struct object_row *freed = model_object(model, free->row.object_id);
+    const struct region *region = region_overlapping(process, freed->handle, freed->handle + 1);
+    return region && region->allocation->id > freed->id && region->allocation->variant != VARIANT_GRAPH;
+}
+
 static void apply_in_stream(struct model *model, struct process_state *process, struct open_call *open)
 {
     const struct call *call = &open->call;
     struct stream_state *stream = stream_state(model, call->row.stream_id);
-    struct operation op = {process, &stream->follows, stream_advance(model, process, stream, call->row.id),
-                           party_of(call)};
+    struct operation op = {process, &stream->follows, {0}, party_of(call)};
+    stream_enter(model, process, stream, call->row.id);
+    if (call->api->action != ACTION_STREAM_WAIT && call->api->action != ACTION_EVENT_RECORD)
+        op.stamp = stream_tick(stream);
     switch (call->api->action) {
     case ACTION_LAUNCH:
         note_launch(model, stream, call);
@@ -85,9 +95,10 @@ static void apply_in_stream(struct model *model, struct process_state *process, 
         break;
     case ACTION_GRAPH_LAUNCH:
     case ACTION_GRAPH_UPLOAD:
+        graph_run(model, &op, call);
+        stream_tick(stream); /* A wait for an event node covers the launch's start, and not its end. */
         if (call->api->action == ACTION_GRAPH_LAUNCH)
             note_launch(model, stream, call);
-        graph_run(model, &op, call);
         break;
     case ACTION_COPY:
         copy_across_contexts(model, &op, call);
@@ -112,7 +123,8 @@ static void apply_in_stream(struct model *model, struct process_state *process, 
         history_allocate(model, &op, call->row.created_id);
         break;
     case ACTION_FREE_ASYNC:
-        history_free(model, &op, call->row.value, 1);
+        if (!address_has_new_owner(model, process, call))
+            history_free(model, &op, call->row.value, 1);
         break;
     default:
         break;
@@ -127,7 +139,8 @@ static void apply_on_host(struct model *model, struct process_state *process, co
 {
     const struct call *call = &open->call;
     const struct object_row *object = model_object(model, call->row.object_id);
-    struct operation op = {process, &(struct clock){0}, {0}, party_of(call)};
+    struct clock nothing = {0};
+    struct operation op = {process, &nothing, {0}, party_of(call)};
     struct clock *event;
     switch (call->api->action) {
     case ACTION_ALLOCATE:
@@ -145,7 +158,8 @@ static void apply_on_host(struct model *model, struct process_state *process, co
                                : 0;
         break;
     case ACTION_FREE:
-        history_free(model, &op, object->handle, object->variant == VARIANT_MAPPED ? call->row.value : 1);
+        if (!address_has_new_owner(model, process, call))
+            history_free(model, &op, object->handle, object->variant == VARIANT_MAPPED ? call->row.value : 1);
         break;
     case ACTION_DESTROY:
         if (object->kind == OBJECT_EVENT && (event = hmget(model->events, object->id)))
@@ -199,7 +213,7 @@ struct suspect *progress_unfinished_launches(struct model *model, int64_t proces
 {
     struct suspect *suspects = NULL;
     struct process_state *process = process_state(model, process_id);
-    struct stream_state **streams = busy_streams(process);
+    struct stream_state **streams = busy_streams(process, GUARANTEED);
     arr_each(item, streams) {
         const struct stream_state *stream = *item;
         for (ptrdiff_t i = 0; i < hmlen(stream->launches); i++)

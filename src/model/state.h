@@ -30,7 +30,7 @@
 
 struct stream_state {
     int64_t lane, context_id, tick;
-    bool legacy, blocking, unseen, listed, ahead_of_legacy;
+    bool legacy, blocking, unseen, listed[GRADE_COUNT], ahead_of_legacy;
     struct clock follows;
     MAP_OF(struct suspect) launches; /* The latest from each place. */
 };
@@ -59,6 +59,7 @@ struct open_call {
 
 struct value_write {
     int64_t value;
+    struct stamp stamp;
     struct clock after;
 };
 
@@ -144,7 +145,8 @@ struct process_state {
     struct open_call *open_calls;
     int64_t last_overlap_id; /* The latest call that ran while another on the same stream or event did. */
     struct horizon horizon;
-    struct stream_state **busy_streams; /* Those with work that is not known to have finished, and a few more. */
+    /* Those with work that is not known to have finished, and a few more. */
+    struct stream_state **busy_streams[GRADE_COUNT];
     MAP_OF(struct clock) before_callback;
     MAP_OF(struct value_write *) value_writes;
     struct value_wait *value_waits; /* That no write has ended yet. */
@@ -213,15 +215,17 @@ bool stack_is_librarys(struct model *model, int64_t stack_id);
 /* streams.c */
 struct stream_state *stream_state(struct model *model, int64_t stream_id);
 struct stream_state *legacy_stream(struct model *model, int64_t context_id);
-struct stream_state **busy_streams(struct process_state *process);
+struct stream_state **busy_streams(struct process_state *process, enum grade grade);
 /* Puts one more operation in the stream. */
-struct stamp stream_advance(struct model *model, struct process_state *process, struct stream_state *stream,
-                            int64_t call_id);
+void stream_enter(struct model *model, struct process_state *process, struct stream_state *stream, int64_t call_id);
+/* Numbers that operation. Records and waits get no number, so that they alone never keep a stream busy. */
+struct stamp stream_tick(struct stream_state *stream);
 /* These add to `clock`: what the stream's next operation would follow; a context's work, or all if it is 0; an
  * event's. */
 void join_stream(struct model *model, struct process_state *process, struct clock *clock,
                  const struct stream_state *stream, int64_t via);
-void join_context(struct model *model, struct process_state *process, struct clock *clock, int64_t context_id);
+void join_context(struct model *model, struct process_state *process, struct clock *clock, int64_t context_id,
+                  enum grade grade);
 void join_event(struct model *model, struct process_state *process, struct clock *clock, int64_t event_id,
                 int64_t via);
 void event_set(struct model *model, struct process_state *process, int64_t event_id, const struct clock *snapshot);

@@ -28,21 +28,21 @@ struct stream_state *stream_state(struct model *model, int64_t id)
     return stream;
 }
 
-struct stream_state **busy_streams(struct process_state *process)
+struct stream_state **busy_streams(struct process_state *process, enum grade grade)
 {
     ptrdiff_t kept = 0;
-    arr_each(item, process->busy_streams) {
+    arr_each(item, process->busy_streams[grade]) {
         struct stream_state *stream = *item;
-        stream->listed = stream->tick > horizon_tick(&process->horizon, GUARANTEED, stream->lane);
-        if (stream->listed) {
-            process->busy_streams[kept++] = stream;
-        } else {
+        stream->listed[grade] = !clock_has_finished(&stream->follows, &process->horizon, grade);
+        if (stream->listed[grade]) {
+            process->busy_streams[grade][kept++] = stream;
+        } else if (grade == GUARANTEED) {
             clock_free(&stream->follows);
             hmfree(stream->launches);
         }
     }
-    arrtruncate(process->busy_streams, kept);
-    return process->busy_streams;
+    arrtruncate(process->busy_streams[grade], kept);
+    return process->busy_streams[grade];
 }
 
 void join_stream(struct model *model, struct process_state *process, struct clock *clock,
@@ -57,20 +57,20 @@ void join_stream(struct model *model, struct process_state *process, struct cloc
     if (stream->blocking)
         clock_join(clock, &legacy_stream(model, stream->context_id)->follows, &process->horizon, via);
     arr_each(other, stream->legacy ? context->ahead_of_legacy : NULL)
-        clock_join(clock, &(*other)->follows, &process->horizon, via);
+        clock_gather(clock, &(*other)->follows, &process->horizon, via);
 }
 
-void join_context(struct model *model, struct process_state *process, struct clock *clock, int64_t context_id)
+void join_context(struct model *model, struct process_state *process, struct clock *clock, int64_t context_id,
+                  enum grade grade)
 {
-    struct stream_state **streams = busy_streams(process);
+    struct stream_state **streams = busy_streams(process, grade);
     arr_each(stream, streams)
         if (!context_id || (*stream)->unseen || (*stream)->context_id == context_id ||
             context_family(model, (*stream)->context_id) == context_id)
-            clock_join(clock, &(*stream)->follows, &process->horizon, 0);
+            clock_gather(clock, &(*stream)->follows, &process->horizon, 0);
 }
 
-struct stamp stream_advance(struct model *model, struct process_state *process, struct stream_state *stream,
-                            int64_t call_id)
+void stream_enter(struct model *model, struct process_state *process, struct stream_state *stream, int64_t call_id)
 {
     struct context_state *context = STATE_AT(model, contexts, stream->context_id);
     join_stream(model, process, &stream->follows, stream, call_id);
@@ -82,12 +82,18 @@ struct stamp stream_advance(struct model *model, struct process_state *process, 
         stream->ahead_of_legacy = true;
         arrput(context->ahead_of_legacy, stream);
     }
-    if (!stream->listed)
-        arrput(process->busy_streams, stream);
-    stream->listed = true;
+    for (enum grade grade = 0; grade < GRADE_COUNT; grade++) {
+        if (!stream->listed[grade])
+            arrput(process->busy_streams[grade], stream);
+        stream->listed[grade] = true;
+    }
     /* Nothing shows whether such a stream blocks on the legacy one. */
     if (stream->unseen)
         stream->follows.unseen = call_id;
+}
+
+struct stamp stream_tick(struct stream_state *stream)
+{
     struct stamp stamp = {stream->lane, ++stream->tick};
     clock_advance(&stream->follows, stamp);
     return stamp;

@@ -35,14 +35,20 @@ static struct value_write **writes_at(struct process_state *process, int64_t add
     return &hmgetp(process->value_writes, address)->value;
 }
 
-/* The wait may pass at the first of the latest writes that all satisfy it. */
+static bool already_follows(const struct operation *op, struct stamp stamp)
+{
+    return clock_known(op->clock, &op->process->horizon, GUARANTEED, stamp.lane).tick >= stamp.tick;
+}
+
+/* The wait may pass at the first of the latest writes that all satisfy it. A write that it follows anyway is of an
+ * earlier round: the program may have reset the word since, in a way that does not show. */
 static void wait_for_value(const struct operation *op, struct stream_state *stream,
                            const struct memory_op_row *wait)
 {
     struct process_state *process = op->process;
     const struct value_write *writes = *writes_at(process, wait->address);
     ptrdiff_t first = arrlen(writes);
-    while (first && satisfies(wait, writes[first - 1].value))
+    while (first && satisfies(wait, writes[first - 1].value) && !already_follows(op, writes[first - 1].stamp))
         first--;
     if (first < arrlen(writes)) {
         clock_join(op->clock, &writes[first].after, &process->horizon, op->party.call_id);
@@ -58,7 +64,7 @@ static void wait_for_value(const struct operation *op, struct stream_state *stre
 static void write_value(struct model *model, const struct operation *op, const struct memory_op_row *write)
 {
     struct process_state *process = op->process;
-    struct value_write **writes = writes_at(process, write->address), new = {write->value};
+    struct value_write **writes = writes_at(process, write->address), new = {write->value, op->stamp};
     if (!(write->flags & NO_BARRIER_FLAG))
         clock_join(&new.after, op->clock, &process->horizon, 0);
     if (arrlen(*writes) >= MOST_WRITES) {

@@ -78,8 +78,9 @@ static struct wait begin_other(struct model *model, struct process_state *proces
     const struct object_row *object = model_object(model, call->row.object_id);
     bool is_host_memory = object->kind == OBJECT_ALLOCATION && object->device == NO_DEVICE;
     int64_t owner = is_host_memory ? 0 : context_family(model, object->context_id);
-    join_context(model, process, &open->seen, ended ? ended : owner);
-    return (struct wait){WAIT_SEEN, ended ? GUARANTEED : INCIDENTAL};
+    enum grade grade = ended ? GUARANTEED : INCIDENTAL;
+    join_context(model, process, &open->seen, ended ? ended : owner, grade);
+    return (struct wait){WAIT_SEEN, grade};
 }
 
 void waits_begin(struct model *model, struct open_call *open)
@@ -107,7 +108,8 @@ void waits_begin(struct model *model, struct open_call *open)
         break;
     case ACTION_CONTEXT_SYNC:
     case ACTION_CONTEXT_RECORD:
-        join_context(model, process, &open->seen, call->row.object_id ? call->row.object_id : call->row.context_id);
+        join_context(model, process, &open->seen, call->row.object_id ? call->row.object_id : call->row.context_id,
+                     GUARANTEED);
         open->wait.covers = action == ACTION_CONTEXT_SYNC ? WAIT_SEEN : WAIT_NONE;
         break;
     case ACTION_EVENT_ELAPSED: /* It fails on unfinished events, but is not meant as a test of them. */
@@ -138,6 +140,8 @@ void waits_begin(struct model *model, struct open_call *open)
         break;
     case ACTION_CALLBACK:
         open->seen = hmget(process->before_callback, call->row.value);
+        process->limits |=
+            clock_has_finished(&open->seen, &process->horizon, GUARANTEED) ? 0 : LIMIT_HOST_FUNCTIONS;
         (void)hmdel(process->before_callback, call->row.value);
         break;
     default:

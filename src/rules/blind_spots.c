@@ -30,6 +30,8 @@ static const struct {
     {LIMIT_TEXTURES, "what kernels use through texture and surface objects is not seen"},
     {LIMIT_GRAPH_BODIES, "the bodies of conditional graph nodes are not seen"},
     {LIMIT_HOST_NODES, "a signal from a graph's host node to the host is not seen"},
+    {LIMIT_HOST_FUNCTIONS,
+     "a host function is taken to tell the host that its stream has come that far, which can hide a race"},
     {LIMIT_PROGRAMMATIC,
      "a programmatic launch is taken to wait for the kernel before it, which the trace cannot confirm"},
     {LIMIT_VALUE_WAITS, "a stream waits for a value that no stream writes, so what it follows is not seen"},

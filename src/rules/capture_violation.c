@@ -46,7 +46,8 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
     /* It is a capture's first failure, which on_end reports, or an echo of that. */
     arr_each(capture, captures)
         if (capture->first_failure_id && capture->begin.process == failure->call.process &&
-            capture->begin.row.id <= failure->last_call_id)
+            capture->begin.row.id <= failure->last_call_id &&
+            (!capture->end.row.id || failure->call.row.id <= capture->end.row.id))
             return true;
     return false;
 }
@@ -105,7 +106,8 @@ const struct rule rule_capture_violation = {
     .why =
         "Every later call of the capture fails too, and its end gives no graph. The finding names the first call.",
     .fix = "Move the call out of the capture, or use its stream-ordered form.",
-    .limits = "A capture that a library began is a note, unless the process failed: libraries try a capture and "
+    .limits = "A warning if the capture survived the call. A capture that a library began is a note, unless the "
+              "process failed: libraries try a capture and "
               "fall back.",
     .on_failure = on_failure,
     .on_end = on_end,

@@ -28,7 +28,7 @@ enum severity conflict_severity(struct audit *audit, const struct conflict *conf
     return is_proven(conflict) && !conflict->doubt && own ? SEVERITY_ERROR : SEVERITY_WARNING;
 }
 
-/* A place is a line. In a library it is the kernel, or the call. */
+/* A place is a line of the user's own. All libraries are one place. */
 static const char *place_of(struct audit *audit, const struct party *party, bool stable)
 {
     const struct frame *site = stack_site(model_stack(audit->model, party->stack_id));
@@ -44,8 +44,12 @@ static const char *place_of(struct audit *audit, const struct party *party, bool
 struct finding *conflict_finding(struct audit *audit, const struct rule *rule, const struct conflict *conflict)
 {
     enum severity severity = conflict_severity(audit, conflict);
-    const int64_t identity[] = {conflict->kind, severity, conflict->earlier.stack_id, conflict->later.stack_id,
-                                (intptr_t)rule};
+    const int64_t identity[] = {conflict->kind,
+                                severity,
+                                conflict->earlier.stack_id,
+                                conflict->later.stack_id,
+                                (intptr_t)rule,
+                                store_get(model_store(audit->model), launch, conflict->later.work_id)->kernel_id};
     uint64_t quick_key = hash_bytes(audit->traces, identity, sizeof identity);
     if (hmget(audit->finding_of_key, quick_key)) {
         audit->findings[hmget(audit->finding_of_key, quick_key) - 1]->count++;

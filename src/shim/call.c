@@ -41,7 +41,8 @@ void call_uses_stream(struct call *call, const void *stream)
 
 static void publish(struct call *call, bool with_stack)
 {
-    call->enter.context = driver_current_context();
+    /* CUDA forbids calls from inside a host function. */
+    call->enter.context = action_of(call) == ACTION_CALLBACK ? 0 : driver_current_context();
     call->enter.stack = with_stack ? stack_capture() : 0;
     if (!call->start_ns)
         call->start_ns = now_ns();
@@ -69,7 +70,7 @@ void call_enter(struct call *call)
             call->enter.ticket = next_ticket();
             this_thread.tickets++;
         }
-        publish(call, true);
+        publish(call, action != ACTION_CALLBACK);
     }
     errno = call->saved_errno;
 }

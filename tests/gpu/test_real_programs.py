@@ -11,7 +11,7 @@ pytestmark = pytest.mark.gpu
 
 HERE = Path(__file__).parent
 # The other cases need rules that cuaudit does not have.
-CASES = ["block_too_large", "other_context_stream", "index_overflow_fault"]
+CASES = ["block_too_large", "clean_atomics", "clean_disjoint_halves", "clean_event_polling", "clean_interleaved", "cublas_stale_stream", "double_buffer_overwrite", "free_async_early", "graph_missing_edge", "index_overflow_fault", "launch_escapes_capture", "legacy_stream_kernel", "other_context_stream", "pageable_upload_tail", "pinned_staging_reuse", "wait_before_record"]
 
 KERNELS_IN_TRACE = """
     SELECT (SELECT count(*) FROM launches WHERE result = 0 AND capture_id IS NULL) + (
@@ -48,6 +48,20 @@ def test_usual_results_no_false_alarm_and_every_kernel(bench, workload):
         assert trace.process.stdout == alone.stdout
         assert alarms == []
         assert traced == timed == counted > 0
+
+
+@pytest.mark.parametrize(
+    "workload", ["torch_prefetch", "torch_graphs", "torch_compile", "torch_ddp", "transformers_generate"]
+)
+def test_correct_framework_program_gets_no_alarm(bench, workload):
+    trace = bench.record(*command_for(bench, workload))
+    findings = trace.report()["findings"]
+    print(
+        f"{workload}: {trace.value(KERNELS_IN_TRACE)} kernels,",
+        [(f["severity"], f["rule"], f["message"]) for f in findings],
+    )
+    assert trace.value(KERNELS_IN_TRACE) > 0
+    assert trace.alarms() == []
 
 
 @pytest.mark.parametrize("bare", [False, True], ids=["run", "bare"])

@@ -1,0 +1,29 @@
+/* Prints each conflict that the model finds in a trace, before any rule groups them: the ids of its two calls. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "model/model.h"
+
+static void skip_call(const struct call *call, void *data)
+{
+    (void)call;
+    (void)data;
+}
+
+static void print_conflict(const struct conflict *conflict, void *data)
+{
+    (void)data;
+    printf("%" PRId64 " %" PRId64 "\n", conflict->earlier.origin_id, conflict->later.origin_id);
+}
+
+int main(int argc, char **argv)
+{
+    struct store *store = argc == 2 ? store_open_to_read(argv[1]) : NULL;
+    if (!store || store_error(store))
+        return 2;
+    struct model *model = model_create(store, &(struct model_options){0});
+    model_walk(model, &(struct model_visitor){skip_call, print_conflict});
+    model_free(model);
+    store_close(store);
+    return 0;
+}
