@@ -14,15 +14,21 @@ from harness import PROJECT, line_of
 
 RULES = [
     "api-error",
+    "capture-escape",
+    "capture-violation",
     "foreign-event",
     "foreign-stream",
+    "incidental-sync",
     "invalid-handle",
     "kernel-fault",
     "launch-config",
     "leak",
     "pageable-copy",
     "peer-access",
+    "stream-race",
     "unchecked-error",
+    "unrecorded-event",
+    "use-after-free",
 ]
 
 
@@ -248,5 +254,6 @@ def test_demo_says_where_it_runs(bench):
         "error[api-error]",
         "warning[unchecked-error]",
         "note[pageable-copy]",
+        "note[incidental-sync]",
         "note[leak]",
     ]

@@ -26,13 +26,14 @@ def test_every_export_of_the_toolkit_is_wrapped(bench, library):
 
 def test_shim_exports_nothing_else(bench):
     others = {name for name in exports(bench.shim) if not re.match(r"cu[A-Z]|(__)?cuda[A-Z]|cupti[A-Z]", name)}
-    assert others == {"dlsym", "dlclose", "InitializeInjectionNvtx2", "__asan_default_options"}
+    assert others == {"dlsym", "dlclose", "InitializeInjectionNvtx2", "__asan_default_options", "cuaudit_receive"}
 
 
 def test_every_row_of_the_table_describes_some_entry_point(bench):
     rows = parse_table(PROJECT / "src/shim/api.table")
     used = [row_for(rows, name) for name in exports(bench.shim)]
     unused = {row.patterns[0] for row in rows if not any(row is match for match in used)}
+    unused = {name for name in unused if not name.startswith("cuaudit")}  # Calls that the shim logs itself.
     assert unused <= {"cuMemGetDefaultMemPool"}  # CUDA 12 does not have it.
 
 

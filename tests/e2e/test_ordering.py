@@ -51,7 +51,8 @@ def at(mark):
 
 
 def case(scenario, verdict):
-    needs_standin = scenario.startswith("peer_") or scenario == "replay_over_freed_memory"
+    # Two devices; a fault; and a flag that a real driver may refuse.
+    needs_standin = scenario.startswith("peer_") or scenario in ("replay_over_freed_memory", "value_without_barrier")
     return pytest.param(scenario, verdict, id=scenario, marks=[pytest.mark.standin] * needs_standin)
 
 

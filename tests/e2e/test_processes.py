@@ -77,7 +77,7 @@ def test_abrupt_end_loses_no_call(bench, bare, scenario, status):
     trace = bench.record("process", scenario, bare=bare, status=status)
     report = trace.report()
     assert report["summary"]["complete"]
-    assert report["findings"] == []
+    assert {finding["rule"] for finding in report["findings"]} <= {"incidental-sync"}
     assert trace.value("SELECT count(*) FROM calls WHERE action = 'memset' AND process_id = 1") == 10
     assert trace.value("SELECT ending FROM processes WHERE id = 1") == "abrupt"
 

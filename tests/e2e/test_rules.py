@@ -155,7 +155,8 @@ def test_pageable_copies_are_summed_by_site(bench):
 
 
 def test_fault_stands_once_and_names_only_unfinished_launches(bench):
-    [finding] = bench.record("misuse", "fault").alarms()
+    alarms = bench.record("misuse", "fault").alarms()
+    [finding] = [alarm for alarm in alarms if alarm["rule"] != "stream-race"]  # Its streams share one buffer.
     assert (finding["rule"], finding["severity"], finding["count"]) == ("kernel-fault", "error", 1)
     assert sites(finding) == [
         ("suspect", at("after the record")),

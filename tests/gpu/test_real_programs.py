@@ -11,7 +11,24 @@ pytestmark = pytest.mark.gpu
 
 HERE = Path(__file__).parent
 # The other cases need rules that cuaudit does not have.
-CASES = ["block_too_large", "clean_atomics", "clean_disjoint_halves", "clean_event_polling", "clean_interleaved", "cublas_stale_stream", "double_buffer_overwrite", "free_async_early", "graph_missing_edge", "index_overflow_fault", "launch_escapes_capture", "legacy_stream_kernel", "other_context_stream", "pageable_upload_tail", "pinned_staging_reuse", "wait_before_record"]
+CASES = [
+    "block_too_large",
+    "clean_atomics",
+    "clean_disjoint_halves",
+    "clean_event_polling",
+    "clean_interleaved",
+    "cublas_stale_stream",
+    "double_buffer_overwrite",
+    "free_async_early",
+    "graph_missing_edge",
+    "index_overflow_fault",
+    "launch_escapes_capture",
+    "legacy_stream_kernel",
+    "other_context_stream",
+    "pageable_upload_tail",
+    "pinned_staging_reuse",
+    "wait_before_record",
+]
 
 KERNELS_IN_TRACE = """
     SELECT (SELECT count(*) FROM launches WHERE result = 0 AND capture_id IS NULL) + (
