@@ -226,9 +226,22 @@ static void check_birth(struct model *model, const struct operation *op, const s
     report_unordered(model, op, &region->birth, region->birth_lane, conflict);
 }
 
+/* Fresh device memory holds nothing to read, so the first kernel that is given it writes it, whatever its types. */
+static void infer_first_write(struct region *region, struct party *party)
+{
+    enum variant variant = region->allocation->variant;
+    bool starts_empty = variant == VARIANT_DEVICE || variant == VARIANT_PITCHED || variant == VARIANT_POOL ||
+                        variant == VARIANT_GRAPH;
+    if (starts_empty && !region->was_used && party->direction == DIRECTION_UNKNOWN &&
+        party->evidence == EVIDENCE_ARGUMENT)
+        party->direction = DIRECTION_WRITE;
+    region->was_used = true;
+}
+
 static void use_region(struct model *model, const struct operation *op, struct region *region, struct use use,
                        enum source_order order)
 {
+    infer_first_write(region, &use.party);
     if (is_ignored(region, &use))
         return;
     const struct part *part = region_part_at(region, use.box.start);

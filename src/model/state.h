@@ -128,6 +128,7 @@ struct region {
     uint64_t start, end;
     const struct object_row *allocation;
     bool is_private; /* NCCL's own. */
+    bool was_used;
     struct use birth;
     int64_t birth_lane;
     struct party freed;

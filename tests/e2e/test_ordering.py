@@ -29,7 +29,7 @@ VERDICTS = {
         peer_copy_and_non_blocking declared_too_early ignored_in_part work_after_record_node""",
     "stream-race warning": """
         interprocess_event value_from_elsewhere completion_event kernel_and_memset kernel_reads_a_kernels_output
-        flag_copied_to_the_host""",
+        flag_copied_to_the_host untyped_kernels_on_fresh_memory""",
     "stream-race error, unrecorded-event error": "wait_before_the_record",
     "incidental-sync note": """
         elapsed_time small_pageable_upload async_pageable_download free_of_other_memory free_of_pinned_memory
@@ -99,6 +99,7 @@ def test_spoiled_capture_is_blamed_on_its_cause(bench, scenario):
         ("value_from_elsewhere", "no stream writes"),
         ("programmatic_launch", "programmatic"),
         ("host_function_signals", "host function"),
+        ("untyped_kernels_on_filled_memory", "taken to be read-only"),
     ],
 )
 def test_unseen_order_is_a_blind_spot(bench, scenario, words):

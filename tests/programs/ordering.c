@@ -606,6 +606,16 @@ static void kernels(void)
         FIRST(a);
         CHECK(FILL(fill, b, data));
     }
+    CASE(untyped_kernels_on_fresh_memory) {
+        CHECK(FILL(fill, a, data));
+        CHECK(FILL(fill, b, data));
+    }
+    CASE(untyped_kernels_on_filled_memory) {
+        FIRST(a);
+        order(a, b);
+        CHECK(FILL(fill, a, data));
+        CHECK(FILL(fill, b, data));
+    }
     CASE(shared_weights) {
         CHECK(LAUNCH(add, 1, a, &data, &data, &spare, &(uint32_t){1}));
         CHECK(LAUNCH(add, 1, b, &data, &data, &out, &(uint32_t){1}));
