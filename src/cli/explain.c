@@ -3,7 +3,7 @@
 #include "rules/rule.h"
 
 enum {
-    ID_COLUMNS = 17,
+    ID_COLUMNS = 20,
     HEADING_COLUMNS = 8
 };
 

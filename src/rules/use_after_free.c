@@ -13,14 +13,15 @@ static void on_conflict(struct audit *audit, const struct conflict *conflict, vo
                *bytes = name_of_bytes(audit, conflict);
     bool frees_later = conflict->kind == CONFLICT_EARLY_FREE, replayed = later->origin_id != later->call_id;
     finding->fix = conflict_fix(audit, conflict);
-    conflict_add_party(audit, finding, later, frees_later ? "free" : NULL, frees_later ? "frees" : NULL);
+    bool is_free = frees_later || !later->work_id;
+    conflict_add_party(audit, finding, later, is_free ? "free" : NULL, is_free ? "frees" : NULL);
     if (frees_later) {
         finding->message =
             say(audit, "%s does not wait for %s, which %s %s", second, first, verb_of(earlier), bytes);
         conflict_add_party(audit, finding, earlier, NULL, NULL);
     } else if (conflict->kind == CONFLICT_EARLY_USE) {
-        finding->message =
-            say(audit, "%s %s %s, and is not ordered after the allocation", second, verb_of(later), bytes);
+        finding->message = say(audit, "%s %s %s, and is not ordered after the allocation", second,
+                               is_free ? "frees" : verb_of(later), bytes);
         conflict_add_party(audit, finding, earlier, "created", "allocates");
     } else if (conflict->kind == CONFLICT_EARLY_REUSE) {
         finding->message = say(

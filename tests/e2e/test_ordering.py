@@ -77,6 +77,11 @@ def test_race_names_both_sides_the_bytes_the_last_order_and_the_fix(bench):
     assert "cudaStreamWaitEvent" in race["fix"]
 
 
+def test_free_that_does_not_follow_its_allocation_is_called_a_free(bench):
+    [finding] = record(bench, "free_before_allocation").alarms()
+    assert [role for role, _ in sites(finding)] == ["free", "created"]
+
+
 def test_graph_node_is_blamed_on_the_line_that_captured_it(bench):
     [race] = record(bench, "graph_and_stream").alarms()
     assert sites(race)[1] == ("write", at("node"))
