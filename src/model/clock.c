@@ -16,7 +16,7 @@ static ptrdiff_t place_of(const struct clock_entry *entries, int64_t lane)
 static void raise_to(struct clock_entry **entries, struct clock_entry entry)
 {
     ptrdiff_t at = place_of(*entries, entry.lane);
-    if (at == arrlen(*entries) || (*entries)[at].lane != entry.lane)
+    if (!*entries || at == arrlen(*entries) || (*entries)[at].lane != entry.lane)
         arrins(*entries, at, entry);
     else if ((*entries)[at].tick < entry.tick)
         (*entries)[at] = entry;

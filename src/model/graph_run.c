@@ -132,7 +132,7 @@ void graph_run(struct model *model, const struct operation *launch, const struct
     launch->process->limits |= exec->limits;
 
     struct clock ends = {0};
-    int64_t *order = call->api->action == ACTION_GRAPH_LAUNCH ? exec->order : NULL;
+    int64_t *order = exec->vertices && call->api->action == ACTION_GRAPH_LAUNCH ? exec->order : NULL;
     arr_each(index, order) {
         struct vertex *vertex = &exec->vertices[*index];
         struct operation op = {

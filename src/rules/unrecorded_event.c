@@ -21,7 +21,9 @@ struct state {
 static void note_record(struct state *state, int64_t event_id, const struct call *record)
 {
     hmput(state->recorded, event_id, true);
-    arr_each(early, hmget(state->waiting, event_id) ? state->early : NULL) {
+    if (!hmget(state->waiting, event_id))
+        return;
+    arr_each(early, state->early) {
         if (early->wait.row.object_id == event_id) {
             early->record_id = record->row.id;
             early->record_stream_id = record->row.stream_id;

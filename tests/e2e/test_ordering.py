@@ -17,7 +17,8 @@ VERDICTS = {
         upload_follows_launch record_node wait_node child_with_edge node_added_after_instantiation disabled_node
         updated_away memory_nodes peer_event peer_copy_follows_source peer_copy_precedes_source declared_order
         declared_host_wait declared_in_capture ignored suballocation_reused_in_order suballocation_kept_for_a_graph
-        sync_after_record_node value_reset_between_rounds""",
+        sync_after_record_node value_reset_between_rounds green_record_covers_its_own batch_reads_during_the_call
+        value_equal value_and value_wraps_around callback_signals programmatic_event""",
     "stream-race error": """
         two_streams priority legacy_then_non_blocking legacy_of_two_contexts per_thread_then_blocking
         per_thread_of_two_threads other_contexts_sync stream_destroyed work_after_the_record
@@ -26,14 +27,15 @@ VERDICTS = {
         async_pinned_memset overlapping_columns batch_of_dependent_copies batch_reads_at_any_time allocation
         host_function_of_another_stream value_written_too_early value_without_barrier graph_and_stream
         captured_branches two_execs child_without_edge updated_too_late peer_default_streams
-        peer_copy_and_non_blocking declared_too_early ignored_in_part work_after_record_node""",
+        peer_copy_and_non_blocking declared_too_early ignored_in_part work_after_record_node
+        green_record_covers_no_other async_pageable_upload""",
     "stream-race warning": """
         interprocess_event value_from_elsewhere completion_event kernel_and_memset kernel_reads_a_kernels_output
         flag_copied_to_the_host untyped_kernels_on_fresh_memory""",
     "stream-race error, unrecorded-event error": "wait_before_the_record",
     "incidental-sync note": """
         elapsed_time small_pageable_upload async_pageable_download free_of_other_memory free_of_pinned_memory
-        module_load free_in_use""",
+        module_load free_in_use unmap_in_use""",
     "use-after-free error": """
         free_of_pool_memory_in_use use_before_allocation free_before_allocation free_before_use
         async_free_of_plain_memory replay_over_freed_memory free_node_too_early suballocation_freed""",
@@ -51,8 +53,12 @@ def at(mark):
 
 
 def case(scenario, verdict):
-    # Two devices; a fault; and a flag that a real driver may refuse.
-    needs_standin = scenario.startswith("peer_") or scenario in ("replay_over_freed_memory", "value_without_barrier")
+    # Two devices; possible faults; and a flag that a real driver may refuse.
+    needs_standin = scenario.startswith("peer_") or scenario in (
+        "replay_over_freed_memory",
+        "value_without_barrier",
+        "unmap_in_use",
+    )
     return pytest.param(scenario, verdict, id=scenario, marks=[pytest.mark.standin] * needs_standin)
 
 
@@ -63,6 +69,11 @@ def test_verdict(bench, scenario, verdict):
     findings = record(bench, scenario).report()["findings"]
     found = {f"{finding['rule']} {finding['severity']}" for finding in findings if finding["rule"] in RULES}
     assert ", ".join(sorted(found)) == verdict
+
+
+def test_launch_blocking_hides_no_race(bench):
+    [race] = bench.record("ordering", "kernel_and_memset", env={"CUDA_LAUNCH_BLOCKING": 1}).alarms()
+    assert race["rule"] == "stream-race"
 
 
 def test_race_names_both_sides_the_bytes_the_last_order_and_the_fix(bench):
@@ -103,6 +114,7 @@ def test_spoiled_capture_is_blamed_on_its_cause(bench, scenario):
         ("interprocess_event", "another process"),
         ("value_from_elsewhere", "no stream writes"),
         ("programmatic_launch", "programmatic"),
+        ("programmatic_event", "programmatic"),
         ("host_function_signals", "host function"),
         ("untyped_kernels_on_filled_memory", "taken to be read-only"),
     ],

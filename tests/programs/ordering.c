@@ -91,6 +91,20 @@ static void post(void *semaphore)
     sem_post(semaphore);
 }
 
+static void post_with_status(CUstream stream, CUresult status, void *semaphore)
+{
+    REQUIRE(stream == a && !status);
+    sem_post(semaphore);
+}
+
+static void order_by_value(uint32_t written, uint32_t awaited, unsigned test)
+{
+    FIRST(a);
+    CHECK(cuStreamWriteValue32(a, spare, written, 0));
+    CHECK(cuStreamWaitValue32(b, spare, awaited, test));
+    SECOND(b);
+}
+
 static void do_nothing(void *unused)
 {
     (void)unused;
@@ -120,11 +134,12 @@ static void fill_with(CUlaunchAttribute attribute, CUstream stream)
                            NULL));
 }
 
+static CUgreenCtx green;
+
 static CUstream green_stream(void)
 {
     CUdevResource all;
     CUdevResourceDesc description;
-    CUgreenCtx green;
     CUstream stream;
     CHECK(cuDeviceGetDevResource(0, &all, CU_DEV_RESOURCE_TYPE_SM));
     CHECK(cuDevResourceGenerateDesc(&description, &all, 1));
@@ -336,6 +351,19 @@ static void streams_and_events(void)
         CHECK(cuCtxRecordEvent(context, event));
         SECOND(b);
     }
+    CASE(green_record_covers_its_own) {
+        FIRST(green_stream());
+        CHECK(cuGreenCtxRecordEvent(green, event));
+        CHECK(cuStreamWaitEvent(b, event, 0));
+        SECOND(b);
+    }
+    CASE(green_record_covers_no_other) {
+        green_stream();
+        FIRST(a);
+        CHECK(cuGreenCtxRecordEvent(green, event));
+        CHECK(cuStreamWaitEvent(b, event, 0));
+        SECOND(b);
+    }
     CASE(primary_sync_covers_green) {
         FIRST(green_stream());
         CHECK(cuCtxSynchronize());
@@ -378,6 +406,15 @@ static void copies(void)
     }
     CASE(async_pageable_download) {
         CHECK(cuMemcpyDtoHAsync(pageable, data, BYTES, a));
+        SECOND(b);
+    }
+    CASE(async_pageable_upload) {
+        FIRST(a);
+        CHECK(cuMemcpyHtoDAsync(spare, pageable, BYTES, a));
+        SECOND(b);
+    }
+    CASE(batch_reads_during_the_call) {
+        copy_batch(data, CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL);
         SECOND(b);
     }
     CASE(async_pinned_download) {
@@ -506,6 +543,11 @@ static void lifetimes(void)
             CHECK(cuMemFreeAsync(data, own));
         }
     }
+    CASE(unmap_in_use) {
+        map();
+        FIRST(a);
+        CHECK(cuMemUnmap(data, granule));
+    }
     CASE(replay_over_freed_memory) {
         CUgraphExec exec = instantiate(graph_that_sets(data));
         CHECK(cuMemFree(data));
@@ -541,6 +583,21 @@ static void signals(void)
         FIRST(a);
         CHECK(cuStreamWriteValue32(a, spare, 1, 0));
         CHECK(cuStreamWaitValue32(b, spare, 1, 0));
+        SECOND(b);
+    }
+    CASE(value_equal) {
+        order_by_value(5, 5, CU_STREAM_WAIT_VALUE_EQ);
+    }
+    CASE(value_and) {
+        order_by_value(6, 2, CU_STREAM_WAIT_VALUE_AND);
+    }
+    CASE(value_wraps_around) {
+        order_by_value(1, 0x80000002, CU_STREAM_WAIT_VALUE_GEQ);
+    }
+    CASE(callback_signals) {
+        FIRST(a);
+        CHECK(cuStreamAddCallback(a, post_with_status, &finished, 0));
+        sem_wait(&finished);
         SECOND(b);
     }
     CASE(value_awaited_first) {
@@ -586,6 +643,13 @@ static void signals(void)
         CHECK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
         fill_with((CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT,
                                       .value.launchCompletionEvent = {event}},
+                  a);
+        CHECK(cuStreamWaitEvent(b, event, 0));
+        SECOND(b);
+    }
+    CASE(programmatic_event) {
+        CHECK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+        fill_with((CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT, .value.programmaticEvent = {event}},
                   a);
         CHECK(cuStreamWaitEvent(b, event, 0));
         SECOND(b);
