@@ -76,7 +76,7 @@ static void copy_across_contexts(struct model *model, const struct operation *op
 static bool address_has_new_owner(struct model *model, struct process_state *process, const struct call *free)
 {
     const struct object_row *freed = model_object(model, free->row.object_id);
-    const struct region *region = region_overlapping(process, freed->handle, freed->handle + 1);
+    const struct region *region = region_overlapping(process, freed->handle, (uint64_t)freed->handle + 1);
     return region && region->allocation->id > freed->id && region->allocation->variant != VARIANT_GRAPH;
 }
 

@@ -42,7 +42,7 @@ static void report(struct audit *audit, const struct use *use, const struct poin
         name_of_kernel(audit, use->work_id), use->context->device, allocation->device);
     finding->fix = fix_for(audit, use, allocation);
     finding_add_site(audit, finding, "launch", use->blamed,
-                     say(audit, "argument %" PRId64 " %s device %" PRId64, pointer->parameter + 1,
+                     say(audit, "argument %" PRId64 " %s device %" PRId64, add_saturated(pointer->parameter, 1),
                          pointer->embedded ? "holds a pointer to" : "points to", allocation->device));
     if (use->blamed != use->launch)
         finding_add_site(audit, finding, "replay", use->launch, "its graph was launched here");

@@ -30,8 +30,9 @@ struct spawn {
     char *stacks;
 };
 
-/* These two share the program's memory while the calling thread is suspended, so they only make system calls. */
-static int become_collector(void *data)
+/* These two share the program's memory while the calling thread is suspended, so they only make system calls.
+ * The first never returns, so AddressSanitizer would leave its marks on a stack that is then unmapped. */
+__attribute__((no_sanitize("address"))) static int become_collector(void *data)
 {
     const struct spawn *spawn = data;
     const char *arguments[] = {spawn->tool, "collect", spawn->trace, NULL}, *no_variables[] = {NULL};

@@ -111,6 +111,8 @@ def test_nonsense_in_a_trace_never_crashes_the_tool(bench, seed):
     chance = random.Random(seed)
     for scenario in [("misuse", "fault"), ("misuse", "bad_launches"), ("peers", "in_structure_and_graph")]:
         trace = bench.record(*scenario, bare=True)
+    for name in ["child_without_edge", "value_awaited_first", "ignored_in_part", "overlapping_columns", "memory_nodes"]:
+        bench.record("ordering", name, bare=True)
     for table in trace.column("SELECT name FROM sqlite_master WHERE type = 'table'"):
         for column in trace.column('SELECT name FROM pragma_table_info(?) WHERE NOT pk AND NOT "notnull"', table):
             value = chance.choice(["NULL", "0", "1", "2", "-1", "'text'", str(2**63 - 1), str(-(2**63) + 1)])
