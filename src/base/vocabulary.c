@@ -27,6 +27,11 @@ bool action_is_timed(enum action action)
            action == ACTION_GRAPH_LAUNCH;
 }
 
+bool action_releases(enum action action)
+{
+    return action == ACTION_DESTROY || action == ACTION_FREE || action == ACTION_FREE_ASYNC;
+}
+
 bool action_enqueues(enum action action)
 {
     switch (action) {

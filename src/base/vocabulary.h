@@ -207,6 +207,8 @@ int word_value(const struct words *words, const char *name);
 
 /* Whether the action puts something in a stream, or in the graph that the stream is capturing. */
 bool action_enqueues(enum action action);
+/* Whether the action destroys an object or frees memory. */
+bool action_releases(enum action action);
 /* Whether the GPU runs something for the action that CUPTI can time. */
 bool action_is_timed(enum action action);
 

@@ -200,8 +200,7 @@ static void apply_fact(struct process *process, struct thread *thread, const str
 static void apply_release(struct process *process, const struct thread *thread, enum action action)
 {
     const struct known *object = &thread->objects[0];
-    bool releases = action == ACTION_DESTROY || action == ACTION_FREE || action == ACTION_FREE_ASYNC;
-    if (!releases || thread->call.capture_id || !object->references)
+    if (!action_releases(action) || thread->call.capture_id || !object->references)
         return;
     if (object->variant == VARIANT_MAPPED)
         mappings_release(process, thread->enter.objects[0].value, thread->call.value, thread->call.id);

@@ -89,6 +89,11 @@ struct clock_entry clock_known(const struct clock *clock, struct horizon *horizo
                                                                                                : by_host;
 }
 
+bool clock_follows(const struct clock *clock, struct horizon *horizon, struct stamp stamp)
+{
+    return clock_known(clock, horizon, GUARANTEED, stamp.lane).tick >= stamp.tick;
+}
+
 void horizon_learn(struct horizon *horizon, const struct clock *clock, enum grade grade, int64_t via)
 {
     if (clock->unseen > horizon->unseen)

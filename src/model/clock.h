@@ -47,6 +47,9 @@ void clock_free(struct clock *clock);
 /* The furthest that the clock or the host knows the lane to have come. */
 struct clock_entry clock_known(const struct clock *clock, struct horizon *horizon, enum grade grade, int64_t lane);
 
+/* Whether the clock or the host is guaranteed to come after the stamped work. */
+bool clock_follows(const struct clock *clock, struct horizon *horizon, struct stamp stamp);
+
 /* The host has waited for everything in the clock, by an edge of this grade. */
 void horizon_learn(struct horizon *horizon, const struct clock *clock, enum grade grade, int64_t via);
 int64_t horizon_tick(struct horizon *horizon, enum grade grade, int64_t lane);

@@ -11,11 +11,6 @@ enum {
     MOST_HELD = 4096
 };
 
-static int64_t known_tick(const struct operation *op, enum grade grade, int64_t lane)
-{
-    return clock_known(op->clock, &op->process->horizon, grade, lane).tick;
-}
-
 static const char *doubt_about(const struct operation *op, const struct use *earlier)
 {
     int64_t unseen = op->process->horizon.unseen;
@@ -48,8 +43,7 @@ void history_release_held(struct model *model, struct process_state *process, co
 {
     ptrdiff_t kept = 0;
     arr_each(held, process->held) {
-        if (before_write && clock_known(before_write, &process->horizon, GUARANTEED, held->producer.lane).tick >=
-                                held->producer.tick)
+        if (before_write && clock_follows(before_write, &process->horizon, held->producer))
             continue;
         if (before_write && arrlen(process->value_waits))
             process->held[kept++] = *held;
@@ -103,7 +97,8 @@ static bool reuses_part(const struct use *earlier, const struct use *later)
 static void check_log(struct model *model, const struct operation *op, const struct region *region,
                       const struct use_log *log, const struct use *use)
 {
-    int64_t known = known_tick(op, GUARANTEED, log->lane), reported_stack = -1;
+    int64_t known = clock_known(op->clock, &op->process->horizon, GUARANTEED, log->lane).tick;
+    int64_t reported_stack = -1;
     op->process->limits |= log->forgotten_tick > known ? LIMIT_HISTORY : 0;
     for (ptrdiff_t i = arrlen(log->uses); i-- > 0 && log->uses[i].tick > known;) {
         const struct use *earlier = &log->uses[i];
@@ -219,7 +214,7 @@ static bool is_ignored(const struct region *region, const struct use *use)
 static void check_birth(struct model *model, const struct operation *op, const struct region *region,
                         const struct use *use)
 {
-    if (region->birth.tick <= known_tick(op, GUARANTEED, region->birth_lane))
+    if (clock_follows(op->clock, &op->process->horizon, (struct stamp){region->birth_lane, region->birth.tick}))
         return;
     struct conflict conflict = conflict_between(region, use, use);
     conflict.kind = CONFLICT_EARLY_USE;

@@ -72,12 +72,16 @@ static void copy_across_contexts(struct model *model, const struct operation *op
             clock_join(&sides[i]->follows, op->clock, &op->process->horizon, call->row.id);
 }
 
-/* Another thread may be given the address before the free has returned. */
-static bool address_has_new_owner(struct model *model, struct process_state *process, const struct call *free)
+static void apply_free(struct model *model, const struct operation *op, const struct call *free, uint64_t start,
+                       uint64_t bytes)
 {
     const struct object_row *freed = model_object(model, free->row.object_id);
-    const struct region *region = region_overlapping(process, freed->handle, (uint64_t)freed->handle + 1);
-    return region && region->allocation->id > freed->id && region->allocation->variant != VARIANT_GRAPH;
+    const struct region *region = region_overlapping(op->process, freed->handle, (uint64_t)freed->handle + 1);
+    /* Another thread may be given the address before the free has returned. */
+    bool has_new_owner =
+        region && region->allocation->id > freed->id && region->allocation->variant != VARIANT_GRAPH;
+    if (!has_new_owner)
+        history_free(model, op, start, bytes);
 }
 
 static void apply_in_stream(struct model *model, struct process_state *process, struct open_call *open)
@@ -123,8 +127,7 @@ static void apply_in_stream(struct model *model, struct process_state *process, 
         history_allocate(model, &op, call->row.created_id);
         break;
     case ACTION_FREE_ASYNC:
-        if (!address_has_new_owner(model, process, call))
-            history_free(model, &op, call->row.value, 1);
+        apply_free(model, &op, call, call->row.value, 1);
         break;
     default:
         break;
@@ -158,8 +161,7 @@ static void apply_on_host(struct model *model, struct process_state *process, co
                                : 0;
         break;
     case ACTION_FREE:
-        if (!address_has_new_owner(model, process, call))
-            history_free(model, &op, object->handle, object->variant == VARIANT_MAPPED ? call->row.value : 1);
+        apply_free(model, &op, call, object->handle, object->variant == VARIANT_MAPPED ? call->row.value : 1);
         break;
     case ACTION_DESTROY:
         if (object->kind == OBJECT_EVENT && (event = hmget(model->events, object->id)))

@@ -35,11 +35,6 @@ static struct value_write **writes_at(struct process_state *process, int64_t add
     return &hmgetp(process->value_writes, address)->value;
 }
 
-static bool already_follows(const struct operation *op, struct stamp stamp)
-{
-    return clock_known(op->clock, &op->process->horizon, GUARANTEED, stamp.lane).tick >= stamp.tick;
-}
-
 /* The wait may pass at the first of the latest writes that all satisfy it. A write that it follows anyway is of an
  * earlier round: the program may have reset the word since, in a way that does not show. */
 static void wait_for_value(const struct operation *op, struct stream_state *stream,
@@ -48,7 +43,8 @@ static void wait_for_value(const struct operation *op, struct stream_state *stre
     struct process_state *process = op->process;
     const struct value_write *writes = *writes_at(process, wait->address);
     ptrdiff_t first = arrlen(writes);
-    while (first && satisfies(wait, writes[first - 1].value) && !already_follows(op, writes[first - 1].stamp))
+    while (first && satisfies(wait, writes[first - 1].value) &&
+           !clock_follows(op->clock, &process->horizon, writes[first - 1].stamp))
         first--;
     if (first < arrlen(writes)) {
         clock_join(op->clock, &writes[first].after, &process->horizon, op->party.call_id);

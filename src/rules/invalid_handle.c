@@ -1,11 +1,6 @@
 /* A call on something that was destroyed, or that never existed. */
 #include "rules/rule.h"
 
-static bool releases(enum action action)
-{
-    return action == ACTION_DESTROY || action == ACTION_FREE || action == ACTION_FREE_ASYNC;
-}
-
 /* The first thing that the call used after its end; a row of NULLs if there is none. */
 static const struct object_row *find_destroyed(struct audit *audit, const struct call *call, bool with_context)
 {
@@ -52,7 +47,7 @@ static struct finding *report_destroyed(struct audit *audit, enum severity sever
     finding_add_creation(audit, finding, object);
     if (with_owner)
         finding->fix = say(audit, "Finish with %s before that call, or create a new one after it.", name);
-    else if (releases(call->api->action))
+    else if (action_releases(call->api->action))
         finding->fix = say(audit, "Release %s once, and clear the variable that holds it.", name);
     else
         finding->fix = say(audit, "Keep %s until after its last use.", name);
@@ -83,10 +78,10 @@ static enum severity severity_of(struct audit *audit, const struct failure *fail
                                  const struct object_row *object)
 {
     /* Releasing what a reset has already taken loses nothing, and destructors do it all the time. */
-    bool harmless = releases(failure->action) && ended_with_its_owner(audit, object);
+    bool harmless = action_releases(failure->action) && ended_with_its_owner(audit, object);
     if (failure->at_shutdown || harmless || failure->action == ACTION_QUERY)
         return SEVERITY_NOTE;
-    bool users_work = action_enqueues(failure->action) && !releases(failure->action);
+    bool users_work = action_enqueues(failure->action) && !action_releases(failure->action);
     return failure->by_library && !users_work ? severity_in_library(failure) : SEVERITY_ERROR;
 }
 
@@ -106,7 +101,7 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
     const int64_t given[] = {call->row.stream_id, call->row.object_id, call->row.other_id};
     for (size_t i = 0; i < COUNT_OF(given) && !object->id; i++) {
         const struct object_row *stranger = model_object(audit->model, given[i]);
-        bool rejected = stranger->kind == OBJECT_ALLOCATION ? releases(failure->action)
+        bool rejected = stranger->kind == OBJECT_ALLOCATION ? action_releases(failure->action)
                                                             : failure->code == STATUS_INVALID_HANDLE;
         if (stranger->variant == VARIANT_UNKNOWN && rejected)
             finding = report_unknown(audit, failure, object = stranger);
