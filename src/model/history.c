@@ -18,6 +18,8 @@ static const char *doubt_about(const struct operation *op, const struct use *ear
         return "something that the trace does not show may order them";
     if (op->process->last_overlap_id >= earlier->party.call_id)
         return "calls of two threads overlapped in between, and another interleaving may order them";
+    if (earlier->party.evidence == EVIDENCE_EXACT && op->process->last_meeting_id >= earlier->party.call_id)
+        return "unordered kernels shared a pointer in between, and may order them by a flag";
     return NULL;
 }
 
@@ -74,6 +76,13 @@ static bool conflict_in_direction(struct process_state *process, const struct us
     return has_copy;
 }
 
+static bool may_share_flag(const struct use *one, const struct use *other)
+{
+    return one->party.evidence != EVIDENCE_EXACT && other->party.evidence != EVIDENCE_EXACT &&
+           one->box.start == other->box.start &&
+           (one->party.direction != DIRECTION_READ || other->party.direction != DIRECTION_READ);
+}
+
 static struct conflict conflict_between(const struct region *region, const struct use *earlier,
                                         const struct use *later)
 {
@@ -103,6 +112,8 @@ static void check_log(struct model *model, const struct operation *op, const str
     for (ptrdiff_t i = arrlen(log->uses); i-- > 0 && log->uses[i].tick > known;) {
         const struct use *earlier = &log->uses[i];
         bool own = log->lane == op->stamp.lane && earlier->tick == op->stamp.tick;
+        if (!own && use && may_share_flag(earlier, use))
+            op->process->last_meeting_id = op->party.call_id;
         if (own || earlier->party.stack_id == reported_stack)
             continue;
         struct conflict conflict = conflict_between(region, earlier, use ? use : earlier);

@@ -145,6 +145,7 @@ struct held_conflict {
 struct process_state {
     struct open_call *open_calls;
     int64_t last_overlap_id; /* The latest call that ran while another on the same stream or event did. */
+    int64_t last_meeting_id; /* The latest kernel that was given the same address as one that it does not follow. */
     struct horizon horizon;
     /* Those with work that is not known to have finished, and a few more. */
     struct stream_state **busy_streams[GRADE_COUNT];

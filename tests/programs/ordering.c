@@ -680,6 +680,18 @@ static void kernels(void)
         CHECK(FILL(fill, a, data));
         CHECK(FILL(fill, b, data));
     }
+    CASE(kernels_may_share_a_flag) {
+        FIRST(a);
+        CHECK(FILL(fill, a, spare));
+        CHECK(FILL(fill, b, spare));
+        SECOND(b);
+    }
+    CASE(kernels_share_nothing) {
+        FIRST(a);
+        CHECK(FILL(fill, a, spare));
+        CHECK(FILL(fill, b, out));
+        SECOND(b);
+    }
     CASE(shared_weights) {
         CHECK(LAUNCH(add, 1, a, &data, &data, &spare, &(uint32_t){1}));
         CHECK(LAUNCH(add, 1, b, &data, &data, &out, &(uint32_t){1}));
