@@ -28,7 +28,7 @@ BUNDLED := $(addprefix $(BUILD)/lib/cuaudit/,libunwind.so.8 liblzma.so.5)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 SHARED_SOURCES := src/base/hash.c src/base/paths.c src/base/vocabulary.c src/spool/presence.c src/spool/writer.c
-SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c) src/shim/arch_$(shell uname -m).S $(SHARED_SOURCES)) \
+SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c src/shim/*/*.c) src/shim/arch_$(shell uname -m).S $(SHARED_SOURCES)) \
 	$(GENERATED)/api_table.o $(GENERATED)/driver_wrappers.o
 CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model rules report)))
 CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))
@@ -78,7 +78,7 @@ $(BUILD)/obj/src/%.o: src/%.c
 # stb_ds shifts a byte into the sign bit as it hashes, which GCC and Clang define.
 $(BUILD)/obj/src/base/memory.o: override CFLAGS += -fno-sanitize=shift-base
 
-$(BUILD)/obj/src/store/format.o: src/store/tables.sql src/store/views.sql
+$(BUILD)/obj/src/store/format.o: $(wildcard src/store/*.sql)
 
 clean:
 	rm -rf $(BUILD)
@@ -119,4 +119,4 @@ run-lint: $(GENERATED)/api_ids.h
 	scripts/lint $(LANGUAGE) -Isrc -Iinclude $(CUDA_FLAGS)
 	$(MAKE) BUILD=$(BUILD)/checked CFLAGS='-O1 -g -Werror $(SANITIZE)' LDFLAGS='$(SANITIZE)' run-tests
 
--include $(wildcard $(BUILD)/obj/src/*/*.d $(GENERATED)/*.d)
+-include $(wildcard $(BUILD)/obj/src/*/*.d $(BUILD)/obj/src/*/*/*.d $(GENERATED)/*.d)

@@ -55,7 +55,9 @@
     X(ACTION_GRAPH_PATCH, "graph_patch") \
     X(ACTION_GRAPH_ENABLE, "graph_enable") \
     X(ACTION_GRAPH_UPLOAD, "graph_upload") \
-    X(ACTION_GRAPH_LAUNCH, "graph_launch")
+    X(ACTION_GRAPH_LAUNCH, "graph_launch") \
+    X(ACTION_HOST_READ, "host_read") \
+    X(ACTION_HOST_WRITE, "host_write")
 
 #define LAYERS(X) \
     X(LAYER_DRIVER, "driver") \
@@ -154,6 +156,12 @@
     X(GAP_TIMING_LOST, "timing_lost") \
     X(GAP_UNDECODED, "undecoded")
 
+/* What a kernel did to memory. An atomic both reads and writes. */
+#define ACCESSES(X) \
+    X(ACCESS_READ, "read") \
+    X(ACCESS_WRITE, "write") \
+    X(ACCESS_ATOMIC, "atomic")
+
 #define RANGE_KINDS(X) \
     X(RANGE_NESTED, "nested") \
     X(RANGE_FREE, "free") \
@@ -183,6 +191,7 @@
     X(node_type, NODE_TYPES) \
     X(activity_kind, ACTIVITY_KINDS) \
     X(gap_kind, GAP_KINDS) \
+    X(access, ACCESSES) \
     X(range_kind, RANGE_KINDS) \
     X(ending, ENDINGS) \
     X(origin, ORIGINS)
@@ -217,6 +226,13 @@ enum launch_flag {
     LAUNCH_PROGRAMMATIC = 2,     /* May start before the previous kernel has ended. */
     LAUNCH_CONTEXTLESS = 4,      /* Given as a CUkernel, not as a CUfunction. */
     LAUNCH_ARGUMENTS_UNREAD = 8, /* The launch failed, or the driver gave no parameter layout. */
+};
+
+enum observation_flag {
+    OBSERVED_PARTLY = 1,       /* The kernel may have touched more: by tensor map, or past a limit. */
+    OBSERVED_LOAD_POLLS = 2,   /* Its code has loads that can see another kernel's writes as they happen. */
+    OBSERVED_ATOMIC_POLLS = 4, /* Its code uses what an atomic returns. */
+    OBSERVED_UNFINISHED = 8,   /* At a fault. The extents are addresses that it was the first to try. */
 };
 
 enum {

@@ -11,7 +11,8 @@
 
 enum {
     OPTION_ALL_CALLS = FIRST_COMMAND_OPTION,
-    OPTION_NO_TIMING
+    OPTION_NO_TIMING,
+    OPTION_HOST_RACES,
 };
 enum {
     POLL_MS = 100,
@@ -157,6 +158,7 @@ static int run(int argc, char **argv)
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
                                             {"all-calls", no_argument, NULL, OPTION_ALL_CALLS},
                                             {"no-timing", no_argument, NULL, OPTION_NO_TIMING},
+                                            {"host-races", no_argument, NULL, OPTION_HOST_RACES},
                                             POLICY_OPTIONS,
                                             {0}};
     struct policy policy = {0};
@@ -164,8 +166,12 @@ static int run(int argc, char **argv)
     for (int option; (option = next_option(&command_run, argc, argv, "+:o:", options)) != -1;) {
         if (option == 'o')
             output = optarg;
-        else if (option == OPTION_ALL_CALLS || option == OPTION_NO_TIMING)
-            setenv(option == OPTION_ALL_CALLS ? "CUAUDIT_ALL_CALLS" : "CUAUDIT_NO_TIMING", "1", true);
+        else if (option == OPTION_ALL_CALLS)
+            setenv("CUAUDIT_ALL_CALLS", "1", true);
+        else if (option == OPTION_NO_TIMING)
+            setenv("CUAUDIT_NO_TIMING", "1", true);
+        else if (option == OPTION_HOST_RACES)
+            setenv("CUAUDIT_HOST_RACES", "1", true);
         else
             policy_set(&policy, option, optarg);
     }
@@ -182,6 +188,7 @@ const struct command command_run = {
         "usage: cuaudit run [OPTION...] -- PROGRAM [ARGUMENT...]\n\n"
         "Runs the program, records it and its child processes, and prints the findings to stderr.\n\n"
         "  -o, --output TRACE    where to record: trace.db by default; %h, %p and %r are host, process and rank\n"
+        "      --host-races      catch the CPU touching pinned or managed memory that queued work still owns\n"
         "      --all-calls       also log harmless queries, and the calls of a static runtime\n"
         "      --no-timing       do not load CUPTI: faster, and without GPU times\n"
         "      --fail-on LEVEL   exit 1 on a finding at this level: error, warning or never (the "

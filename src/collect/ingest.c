@@ -23,6 +23,7 @@ void catalog_free(struct catalog *catalog)
     hmfree(catalog->kernels);
     hmfree(catalog->stacks);
     recent_free(&catalog->works);
+    recent_free(&catalog->footprints);
     symbols_free(catalog->symbols);
     arena_free(&catalog->arena);
     free(catalog);
@@ -220,6 +221,16 @@ void process_ingest(struct process *process, const struct record *record, uint32
         break;
     case RECORD_RUNTIME:
         runtime_record_received(process, record);
+        break;
+    case RECORD_OPTION:
+        store_put(process->store, option,
+                  &(struct option_row){process->row.id, record_text(record, 0), record_text(record, 1)});
+        break;
+    case RECORD_GLOBAL:
+        global_described(process, BODY(global, record));
+        break;
+    case RECORD_OBSERVED:
+        observation_received(process, record);
         break;
     case RECORD_ENTER:
         call_entered(process, thread, record);

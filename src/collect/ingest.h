@@ -21,7 +21,7 @@ struct catalog {
     struct symbols *symbols;
     struct arena arena;
     struct number_entry *apis, *kernels, *stacks;
-    struct recent works;
+    struct recent works, footprints;
     struct {
         uint64_t key;
         struct module_row *value;
@@ -171,3 +171,7 @@ void activity_received(struct process *process, const struct record *record);
 void runtime_record_received(struct process *process, const struct record *record);
 /* Stores the GPU records whose call is known by now; the others too if they are old, or if `final`. */
 void activities_settle(struct process *process, bool final);
+
+/* observations.c */
+void observation_received(struct process *process, const struct record *record);
+void global_described(struct process *process, const struct global_record *global);

@@ -8,13 +8,16 @@
 enum direction {
     DIRECTION_UNKNOWN,
     DIRECTION_READ,
-    DIRECTION_WRITE
+    DIRECTION_WRITE,
+    DIRECTION_ATOMIC
 };
 
-/* Copies and memsets are exact. A kernel's argument is enough to suspect, and a word inside one may be stale. */
+/* Copies and memsets are exact, and so is an observed kernel, except where only the hull of its accesses was kept.
+ * A kernel's argument is enough to suspect, and a word inside one may be stale. */
 enum evidence {
     EVIDENCE_EMBEDDED,
     EVIDENCE_ARGUMENT,
+    EVIDENCE_HULL,
     EVIDENCE_EXACT
 };
 
@@ -25,6 +28,7 @@ struct party {
     int64_t stream_id, work_id;
     enum direction direction;
     enum evidence evidence;
+    bool observed; /* A kernel's bytes as --exact saw them, not its arguments. */
 };
 
 enum conflict_kind {
@@ -33,6 +37,7 @@ enum conflict_kind {
     CONFLICT_EARLY_USE,   /* A stream-ordered allocation, and a use that does not follow it. */
     CONFLICT_LATE_USE,    /* A free, and a use after it. */
     CONFLICT_EARLY_REUSE, /* A use of a declared sub-allocation, and one of the next to have its bytes. */
+    CONFLICT_HOST,        /* Unfinished work, and a load or store of the CPU's. */
 };
 
 struct conflict {

@@ -23,9 +23,14 @@ static const char *doubt_about(const struct operation *op, const struct use *ear
     return NULL;
 }
 
-/* `earlier` is in `lane`, and `op` does not follow it by a guaranteed edge. */
-static void report_unordered(struct model *model, const struct operation *op, const struct use *earlier,
-                             int64_t lane, struct conflict conflict)
+bool use_covers(const struct use *use, uint64_t address)
+{
+    struct box byte = box_make(address, 1, 1, 1, 0, 0);
+    return boxes_share_bytes(&use->box, &byte);
+}
+
+void report_unordered(struct model *model, const struct operation *op, const struct use *earlier, int64_t lane,
+                      struct conflict conflict)
 {
     struct clock_entry incidental = clock_known(op->clock, &op->process->horizon, INCIDENTAL, lane);
     conflict.earlier = earlier->party;

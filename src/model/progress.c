@@ -180,6 +180,10 @@ static void apply_on_host(struct model *model, struct process_state *process, co
             context->syncs_memops = call->row.value;
         }
         break;
+    case ACTION_HOST_READ:
+    case ACTION_HOST_WRITE:
+        host_access_apply(model, &op, call);
+        break;
     case ACTION_SUBALLOCATE:
     case ACTION_SUBFREE:
     case ACTION_IGNORE:

@@ -265,7 +265,16 @@ void regions_declare(struct model *model, const struct call *call);
 void region_forget(struct region *region);
 void region_free(void *region);
 
+/* host_access.c */
+void host_access_apply(struct model *model, const struct operation *op, const struct call *call);
+
 /* history.c */
+/* Whether the byte is one of those that the use is known or, for a hull, suspected to touch. */
+bool use_covers(const struct use *use, uint64_t address);
+/* Completes the conflict and hands it to the rules. `earlier` is in `lane`, and `op` does not follow it by a
+ * guaranteed edge. */
+void report_unordered(struct model *model, const struct operation *op, const struct use *earlier, int64_t lane,
+                      struct conflict conflict);
 void history_use(struct model *model, const struct operation *op);
 void history_allocate(struct model *model, const struct operation *op, int64_t allocation_id);
 void history_free(struct model *model, const struct operation *op, uint64_t start, uint64_t bytes);

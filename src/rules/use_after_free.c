@@ -4,7 +4,7 @@
 static void on_conflict(struct audit *audit, const struct conflict *conflict, void *state)
 {
     (void)state;
-    bool applies = conflict->kind != CONFLICT_RACE && !conflict->saved_by_id;
+    bool applies = conflict->kind != CONFLICT_RACE && conflict->kind != CONFLICT_HOST && !conflict->saved_by_id;
     struct finding *finding = applies ? conflict_finding(audit, &rule_use_after_free, conflict) : NULL;
     if (!finding)
         return;

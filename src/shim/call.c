@@ -4,6 +4,7 @@
 
 #include "shim/decode.h"
 #include "shim/driver.h"
+#include "shim/exact/exact.h"
 #include "shim/failure.h"
 #include "shim/session.h"
 #include "shim/stack.h"
@@ -66,11 +67,13 @@ void call_enter(struct call *call)
     } else {
         if (action_is_timed(action) && !call->enter.stream)
             call_uses_stream(call, NULL);
-        if (action_is_timed(action) && timing_label_calls(next_ticket())) {
+        if (action_is_timed(action) && (options.exact || timing_label_calls(next_ticket()))) {
             call->enter.ticket = next_ticket();
             this_thread.tickets++;
         }
         publish(call, action != ACTION_CALLBACK);
+        if (options.exact)
+            exact_call_begins(call);
     }
     errno = call->saved_errno;
 }
@@ -79,6 +82,8 @@ void call_return(struct call *call, int result)
 {
     call->result = result;
     call->saved_errno = errno;
+    if (options.exact)
+        exact_call_returned(call);
     enum action action = action_of(call);
     bool failed = result && result != STATUS_NOT_READY;
     bool matters = call->logged || failed || (is_poll(action) && !result);

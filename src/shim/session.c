@@ -56,6 +56,10 @@ static void describe_process(void)
         .timing = options.timing,
     };
     emit_texts(RECORD_PROCESS, &process, host, executable, getenv("CUAUDIT_LABEL"));
+    if (options.exact)
+        emit_texts(RECORD_OPTION, NO_BODY, "exact", "1");
+    if (options.host_races)
+        emit_texts(RECORD_OPTION, NO_BODY, "host_races", "1");
     for (char **entry = environ; entry && *entry; entry++)
         if (is_recorded_variable(*entry))
             emit_texts(RECORD_VARIABLE, NO_BODY, *entry);
@@ -74,7 +78,12 @@ static bool adopts_orphans(void)
 static const char *begin_recording(void)
 {
     char pattern[PATH_MAX];
-    options = (struct options){.all_calls = is_set("CUAUDIT_ALL_CALLS"), .timing = !is_set("CUAUDIT_NO_TIMING")};
+    options = (struct options){
+        .all_calls = is_set("CUAUDIT_ALL_CALLS"),
+        .timing = !is_set("CUAUDIT_NO_TIMING"),
+        .exact = is_set("CUAUDIT_EXACT"),
+        .host_races = is_set("CUAUDIT_HOST_RACES"),
+    };
     if (!output_pattern_anchor(pattern, output_pattern_given()) || !output_pattern_expand(trace_path, pattern))
         return "CUAUDIT_OUTPUT is too long, or the working folder is gone";
     int error = spool_create(&spool, trace_path);

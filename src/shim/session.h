@@ -4,7 +4,7 @@
 #include "spool/writer.h"
 
 struct options {
-    bool all_calls, timing;
+    bool all_calls, timing, exact, host_races;
 };
 
 /* Both are valid once session_start() has returned true. */

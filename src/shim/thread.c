@@ -82,7 +82,7 @@ void *emit_reserve(size_t body_bytes, size_t tail_bytes)
 void emit_commit(enum record_type type, size_t body_bytes, size_t tail_bytes)
 {
     /* A fact takes effect with its call, so it can spare the clock. */
-    if (type < RECORD_FIRST_FACT)
+    if (!record_is_fact(type))
         this_thread.stamp_ns = now_ns();
     spool_commit(&this_thread.lane, type, BODY_BYTES(body_bytes) + tail_bytes, this_thread.stamp_ns);
 }

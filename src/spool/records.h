@@ -1,8 +1,9 @@
 /* records.h - what the shim writes down. A record is a header, the struct of its type, and a tail of strings or
  * array items.
  *
- * A call is an ENTER and an EXIT. Its facts are the records from RECORD_FIRST_FACT on that its thread wrote since
- * the previous EXIT: inputs come before the ENTER, outputs after it. */
+ * A call is an ENTER and an EXIT. Its facts are the records from FAILURE to HOST_FUNCTION that its thread wrote
+ * since the previous EXIT: inputs come before the ENTER, outputs after it. New types go last, so that the spool of
+ * an earlier release can still be collected. */
 #pragma once
 
 #include <stdint.h>
@@ -17,48 +18,55 @@ struct record {
 
 /* Type, struct, and what the tail holds. */
 #define RECORD_TYPES(X) \
-    X(PROCESS, process)         /* host, executable, label */ \
-    X(VARIABLE, text)           /* NAME=value */ \
-    X(EXITING, text)            /* - */ \
-    X(THREAD, thread)           /* name */ \
-    X(MODULE_LOAD, module)      /* path, build id */ \
-    X(MODULE_UNLOAD, module)    /* - */ \
-    X(STACK, stack)             /* return addresses, innermost first */ \
-    X(DEVICE, device)           /* name, UUID, PCI address */ \
-    X(ATTRIBUTE, attribute)     /* name */ \
-    X(PEER, peer)               /* - */ \
-    X(CONTEXT, context)         /* - */ \
-    X(GAP, gap)                 /* reason */ \
-    X(RANGE, range)             /* name, domain */ \
-    X(NAME, name)               /* name */ \
-    X(ACTIVITY, activity)       /* kernel name, for graph nodes */ \
-    X(CORRELATION, correlation) /* - */ \
-    X(RUNTIME, runtime)         /* entry point, error name */ \
-    X(ENTER, enter)             /* - */ \
-    X(EXIT, exit)               /* - */ \
-    X(FAILURE, text)            /* error name, description, driver's log */ \
-    X(CREATED, created)         /* name */ \
-    X(ALIAS, alias)             /* - */ \
-    X(PRIMARY_ENDED, peer)      /* - */ \
-    X(SHARED, text)             /* IPC handle in hex */ \
-    X(ACCESS, access)           /* - */ \
-    X(TENSOR_MAP, tensor_map)   /* descriptor in hex, sizes, strides, box */ \
-    X(CAPTURED, captured)       /* - */ \
-    X(NODE_ORIGIN, alias)       /* - */ \
-    X(NODE, node)               /* - */ \
-    X(EDGE, edge)               /* - */ \
-    X(KERNEL, kernel)           /* name, parameter layout */ \
-    X(LAUNCH, launch)           /* struct pointer_argument */ \
-    X(COPY, copy)               /* - */ \
-    X(MEMSET, memset)           /* - */ \
-    X(MEMORY_OP, memory_op)     /* - */ \
-    X(HOST_FUNCTION, host_function)
+    X(PROCESS, process)             /* host, executable, label */ \
+    X(VARIABLE, text)               /* NAME=value */ \
+    X(EXITING, text)                /* - */ \
+    X(THREAD, thread)               /* name */ \
+    X(MODULE_LOAD, module)          /* path, build id */ \
+    X(MODULE_UNLOAD, module)        /* - */ \
+    X(STACK, stack)                 /* return addresses, innermost first */ \
+    X(DEVICE, device)               /* name, UUID, PCI address */ \
+    X(ATTRIBUTE, attribute)         /* name */ \
+    X(PEER, peer)                   /* - */ \
+    X(CONTEXT, context)             /* - */ \
+    X(GAP, gap)                     /* reason */ \
+    X(RANGE, range)                 /* name, domain */ \
+    X(NAME, name)                   /* name */ \
+    X(ACTIVITY, activity)           /* kernel name, for graph nodes */ \
+    X(CORRELATION, correlation)     /* - */ \
+    X(RUNTIME, runtime)             /* entry point, error name */ \
+    X(ENTER, enter)                 /* - */ \
+    X(EXIT, exit)                   /* - */ \
+    X(FAILURE, text)                /* error name, description, driver's log */ \
+    X(CREATED, created)             /* name */ \
+    X(ALIAS, alias)                 /* - */ \
+    X(PRIMARY_ENDED, peer)          /* - */ \
+    X(SHARED, text)                 /* IPC handle in hex */ \
+    X(ACCESS, access)               /* - */ \
+    X(TENSOR_MAP, tensor_map)       /* descriptor in hex, sizes, strides, box */ \
+    X(CAPTURED, captured)           /* - */ \
+    X(NODE_ORIGIN, alias)           /* - */ \
+    X(NODE, node)                   /* - */ \
+    X(EDGE, edge)                   /* - */ \
+    X(KERNEL, kernel)               /* name, parameter layout */ \
+    X(LAUNCH, launch)               /* struct pointer_argument */ \
+    X(COPY, copy)                   /* - */ \
+    X(MEMSET, memset)               /* - */ \
+    X(MEMORY_OP, memory_op)         /* - */ \
+    X(HOST_FUNCTION, host_function) /* - */ \
+    X(OPTION, text)                 /* name, value */ \
+    X(GLOBAL, global)               /* - */ \
+    X(OBSERVED, observed)           /* struct extent */
 
 #define RECORD_ENUMERATOR(type, body) RECORD_##type,
 enum record_type {
-    RECORD_TYPES(RECORD_ENUMERATOR) RECORD_TYPE_COUNT,
-    RECORD_FIRST_FACT = RECORD_FAILURE
+    RECORD_TYPES(RECORD_ENUMERATOR) RECORD_TYPE_COUNT
 };
+
+static inline bool record_is_fact(enum record_type type)
+{
+    return type >= RECORD_FAILURE && type <= RECORD_HOST_FUNCTION;
+}
 
 /* A tail starts at the next multiple of 8 after its body. */
 #define BODY_BYTES(size) (((size) + 7) / 8 * 8)
@@ -170,7 +178,7 @@ enum {
 
 struct enter_record {
     uint64_t stack, context, stream;
-    uint64_t ticket; /* Names the call to CUPTI; 0 if it is not timed. */
+    uint64_t ticket; /* Names the call in the records that come later; 0 if none will. */
     int64_t value;   /* Flags, or the one number that matters; see api.table. */
     struct handle objects[2];
     uint16_t api, runtime_api;
@@ -269,4 +277,21 @@ struct memory_op_record {
 
 struct host_function_record {
     uint64_t function, data;
+};
+
+/* Device memory that a module brought with it. */
+struct global_record {
+    uint64_t address, bytes, context;
+};
+
+/* `height` rows of `width` bytes. */
+struct extent {
+    uint64_t address, width;
+    uint32_t pitch, height;
+    uint8_t access, is_hull;
+};
+
+struct observed_record {
+    uint64_t ticket, node;
+    uint32_t flags;
 };

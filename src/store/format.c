@@ -8,10 +8,18 @@
 
 #include "base/util.h"
 
-#define EMBED(name, path) \
-    __asm__(".pushsection .rodata\n.globl " #name "\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection")
-EMBED(tables_sql, "src/store/tables.sql");
-EMBED(views_sql, "src/store/views.sql");
+#define INCLUDE(path) ".incbin \"src/store/" path "\"\n"
+#define EMBED(name, files) \
+    extern const char name[]; \
+    __asm__(".pushsection .rodata\n.globl " #name "\n" #name ":\n" files ".byte 0\n.popsection")
+EMBED(format1_sql, INCLUDE("tables.sql") INCLUDE("views.sql"));
+EMBED(format2_sql, INCLUDE("format2.sql"));
+
+const char *trace_upgrade_sql(int format)
+{
+    static const char *const steps[TRACE_FORMAT] = {format1_sql, format2_sql};
+    return steps[format];
+}
 
 /* Offsets in SQLite's file header. */
 enum {

@@ -3,7 +3,7 @@
 
 enum {
     TRACE_APPLICATION_ID = 0x43554155, /* "CUAU" */
-    TRACE_FORMAT = 1,
+    TRACE_FORMAT = 2,
 };
 
 enum file_state {
@@ -20,4 +20,5 @@ enum file_state {
  * Call it before the process opens the file with SQLite: closing a descriptor drops SQLite's locks. */
 enum file_state trace_file_state(const char *path, const char **problem);
 
-extern const char tables_sql[], views_sql[];
+/* The SQL that brings a trace from `format` to the next. An empty file has format 0. */
+const char *trace_upgrade_sql(int format);

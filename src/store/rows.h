@@ -1,4 +1,4 @@
-/* rows.h - one struct for each table of tables.sql. The first field is the key that look-ups use. */
+/* rows.h - one struct for each table of the schema. The first field is the key that look-ups use. */
 #pragma once
 
 #include <stddef.h>
@@ -96,6 +96,12 @@ enum column_type {
 #define ACTIVITY_COLUMNS(C, W) \
     C(INT, call_id) C(INT, serial) C(ID, process_id) W(activity_kind, kind) C(ID, start_ns) C(INDEX, duration_ns) \
     C(INT, device) C(INT, stream) C(INT, queue) C(ID, graph_node) C(ID, kernel_id)
+#define OPTION_COLUMNS(C, W) C(ID, process_id) C(NAME, name) C(NAME, value)
+#define FOOTPRINT_COLUMNS(C, W) C(ID, id)
+#define EXTENT_COLUMNS(C, W) \
+    C(ID, footprint_id) C(INT, item) W(access, access) C(INT, address) C(INT, width) C(INT, pitch) C(INT, height) \
+    C(INT, is_hull)
+#define OBSERVATION_COLUMNS(C, W) C(ID, call_id) C(INT, node) C(ID, footprint_id) C(INT, flags)
 
 /* Row, table without its raw_ prefix, columns. */
 #define TABLES(X) \
@@ -110,7 +116,9 @@ enum column_type {
     X(launch, launches, LAUNCH_COLUMNS) X(pointer, pointers, POINTER_COLUMNS) X(copy, copies, COPY_COLUMNS) \
     X(memset, memsets, MEMSET_COLUMNS) X(memory_op, memory_ops, MEMORY_OP_COLUMNS) \
     X(host_function, host_functions, HOST_FUNCTION_COLUMNS) X(tensor_map, tensor_maps, TENSOR_MAP_COLUMNS) \
-    X(node, nodes, NODE_COLUMNS) X(edge, edges, EDGE_COLUMNS) X(activity, activities, ACTIVITY_COLUMNS)
+    X(node, nodes, NODE_COLUMNS) X(edge, edges, EDGE_COLUMNS) X(activity, activities, ACTIVITY_COLUMNS) \
+    X(option, options, OPTION_COLUMNS) X(footprint, footprints, FOOTPRINT_COLUMNS) X(extent, extents, EXTENT_COLUMNS) \
+    X(observation, observations, OBSERVATION_COLUMNS)
 // clang-format on
 
 #define FIELD_TYPE_INT int64_t

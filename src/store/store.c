@@ -89,10 +89,34 @@ static struct store *open_store(const char *path, bool writable)
     return store;
 }
 
+static const char *made_temporary(struct arena *arena, const char *sql)
+{
+    const char *done = "";
+    for (const char *next; (next = strstr(sql, "\nCREATE ")); sql = next + strlen("\nCREATE "))
+        done = arena_format(arena, "%s%.*s\nCREATE TEMP ", done, (int)(next - sql), sql);
+    return arena_format(arena, "%s%s", done, sql);
+}
+
+/* A reader leaves the file as it is, and keeps what the later formats add to itself. */
+static void upgrade(struct store *store)
+{
+    int64_t format = store_number(store, "PRAGMA user_version");
+    if (format < 0 || format >= TRACE_FORMAT)
+        return;
+    for (int step = (int)format; step < TRACE_FORMAT; step++) {
+        const char *sql = trace_upgrade_sql(step);
+        execute(store, store->writable ? sql : made_temporary(&store->arena, sql));
+    }
+    if (store->writable)
+        execute(store, arena_format(&store->arena, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                    TRACE_APPLICATION_ID, TRACE_FORMAT));
+}
+
 struct store *store_open_to_read(const char *path)
 {
     struct store *store = open_store(path, false);
-    execute(store, "BEGIN; SELECT count(*) FROM raw_processes");
+    execute(store, "PRAGMA temp_store = MEMORY; BEGIN; SELECT count(*) FROM raw_processes");
+    upgrade(store);
     return store;
 }
 
@@ -100,12 +124,10 @@ struct store *store_open_to_write(const char *path)
 {
     struct store *store = open_store(path, true);
     /* A trace must survive the death of a process, not of the machine. */
-    execute(store, "PRAGMA synchronous = OFF");
+    execute(store, "PRAGMA synchronous = OFF; BEGIN");
     /* Before the write-ahead log is on, so that the file's own header names the format from the start. */
-    if (!store_number(store, "PRAGMA user_version"))
-        execute(store, arena_format(&store->arena,
-                                    "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT",
-                                    TRACE_APPLICATION_ID, TRACE_FORMAT, tables_sql, views_sql));
+    upgrade(store);
+    execute(store, "COMMIT");
     execute(store, "PRAGMA journal_mode = WAL; BEGIN");
     return store;
 }
