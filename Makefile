@@ -11,13 +11,14 @@ CFLAGS ?= -O2 -g
 PYTHON ?= python3
 CUDA_INCLUDE := $(shell scripts/find-cuda include)
 CUPTI_INCLUDE := $(shell scripts/find-cuda cupti)
+SANITIZER_INCLUDE := $(shell scripts/find-cuda sanitizer)
 CUDA_LIB := $(shell scripts/find-cuda lib)
 NVCC := $(shell scripts/find-cuda nvcc)
 
 GENERATED := $(BUILD)/generated
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wno-missing-field-initializers -Wno-format-nonliteral
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE
-CUDA_FLAGS = -isystem $(CUDA_INCLUDE) -isystem $(CUPTI_INCLUDE) -I$(GENERATED)
+CUDA_FLAGS = -isystem $(CUDA_INCLUDE) -isystem $(CUPTI_INCLUDE) -isystem $(SANITIZER_INCLUDE) -I$(GENERATED)
 override CFLAGS += $(LANGUAGE) $(WARNINGS)
 COMPILE = $(CC) $(CPPFLAGS) $(CFLAGS) -Isrc -Iinclude -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
 
@@ -27,7 +28,8 @@ SHIM := $(BUILD)/lib/libcuaudit.so
 BUNDLED := $(addprefix $(BUILD)/lib/cuaudit/,libunwind.so.8 liblzma.so.5)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
-SHARED_SOURCES := src/base/hash.c src/base/paths.c src/base/vocabulary.c src/spool/presence.c src/spool/writer.c
+SHARED_SOURCES := src/base/hash.c src/base/paths.c src/base/sanitizer_path.c src/base/vocabulary.c \
+	src/spool/presence.c src/spool/writer.c
 SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c src/shim/*/*.c) src/shim/arch_$(shell uname -m).S $(SHARED_SOURCES)) \
 	$(GENERATED)/api_table.o $(GENERATED)/driver_wrappers.o
 CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model rules report)))
@@ -40,7 +42,8 @@ TOOL_LIBS := -Wl,-Bstatic -lsqlite3 -ldw -lelf -liberty -ljansson -lz -llzma -lb
 all: $(TOOL) $(SHIM) $(BUNDLED)
 
 check-cuda:
-	@test -n '$(CUDA_INCLUDE)' || { echo 'No CUDA headers were found. Run `make setup`, or set CUDA_HOME.' >&2; exit 1; }
+	@test -n '$(SANITIZER_INCLUDE)' || \
+		{ echo 'The CUDA or Sanitizer API headers were not found. Run `make setup`, or set CUDA_HOME.' >&2; exit 1; }
 
 $(TOOL): $(CLI_OBJECTS) $(CORE_OBJECTS)
 	@mkdir -p $(@D)
@@ -49,7 +52,7 @@ $(TOOL): $(CLI_OBJECTS) $(CORE_OBJECTS)
 $(SHIM): $(SHIM_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic \
-		-Wl,--version-script=$(GENERATED)/versions.map $^ -ldl -pthread -o $@
+		-Wl,--version-script=$(GENERATED)/versions.map,--exclude-libs,ALL $^ -liberty -ldl -pthread -o $@
 
 $(BUNDLED):
 	@mkdir -p $(@D)
@@ -74,6 +77,16 @@ $(BUILD)/obj/src/shim/%.o: src/shim/%.S $(GENERATED)/api_ids.h
 $(BUILD)/obj/src/%.o: src/%.c
 	@mkdir -p $(@D)
 	$(COMPILE)
+
+# The Sanitizer API takes a patch only as machine code for the very GPU. The harvest kernel also carries PTX.
+DEVICE_FLAGS_patches := --compile-as-tools-patch -arch=all
+DEVICE_FLAGS_harvest := -arch=all-major
+$(GENERATED)/%.fatbin: src/shim/exact/device/%.cu $(wildcard src/shim/exact/device/*.h) | check-cuda
+	@mkdir -p $(@D)
+	$(NVCC) -ccbin $(CXX) -std=c++20 -Wno-deprecated-gpu-targets -isystem $(SANITIZER_INCLUDE) $(DEVICE_FLAGS_$*) \
+		--fatbin $< -o $@
+
+$(BUILD)/obj/src/shim/exact/sanitizer.o: $(GENERATED)/patches.fatbin $(GENERATED)/harvest.fatbin
 
 # stb_ds shifts a byte into the sign bit as it hashes, which GCC and Clang define.
 $(BUILD)/obj/src/base/memory.o: override CFLAGS += -fno-sanitize=shift-base

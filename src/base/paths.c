@@ -109,3 +109,9 @@ bool find_on_path(char out[PATH_MAX], const char *name)
     }
     return false;
 }
+
+bool variable_is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value && strcmp(value, "0") != 0;
+}

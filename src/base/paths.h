@@ -18,6 +18,9 @@ bool output_pattern_expand(char out[PATH_MAX], const char *pattern);
 /* The pattern that expands to exactly `path`. */
 bool output_pattern_quote(char out[PATH_MAX], const char *path);
 
+/* Whether the environment variable is there, and neither empty nor 0. */
+bool variable_is_set(const char *variable);
+
 /* The rank that a launcher gave this process, or -1. */
 int launcher_rank(void);
 /* Whether `entry`, a NAME=value string, sets one of the variables that launcher_rank() reads. */

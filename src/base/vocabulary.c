@@ -1,6 +1,6 @@
 #include "base/vocabulary.h"
 
-#include <string.h>
+#include "base/util.h"
 
 #define WORD_NAME(id, name) name,
 #define DEFINE_VOCABULARY(type, LIST) \
@@ -48,4 +48,13 @@ bool action_enqueues(enum action action)
     default:
         return action_is_timed(action);
     }
+}
+
+bool status_is_sticky(int64_t code)
+{
+    static const int64_t sticky[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+    for (size_t i = 0; i < COUNT_OF(sticky); i++)
+        if (code == sticky[i])
+            return true;
+    return false;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #define CUAUDIT_VERSION "0.1.0"
 
@@ -149,12 +150,13 @@
     X(ACTIVITY_COPY, "copy") \
     X(ACTIVITY_MEMSET, "memset")
 
-/* What a trace lacks. Only GAP_CALLS_LOST makes it incomplete. */
+/* What a trace lacks. Only GAP_CALLS_LOST and GAP_NOT_EXACT make it incomplete. */
 #define GAP_KINDS(X) \
     X(GAP_CALLS_LOST, "calls_lost") \
     X(GAP_NO_TIMING, "no_timing") \
     X(GAP_TIMING_LOST, "timing_lost") \
-    X(GAP_UNDECODED, "undecoded")
+    X(GAP_UNDECODED, "undecoded") \
+    X(GAP_NOT_EXACT, "not_exact")
 
 /* What a kernel did to memory. An atomic both reads and writes. */
 #define ACCESSES(X) \
@@ -229,10 +231,8 @@ enum launch_flag {
 };
 
 enum observation_flag {
-    OBSERVED_PARTLY = 1,       /* The kernel may have touched more: by tensor map, or past a limit. */
-    OBSERVED_LOAD_POLLS = 2,   /* Its code has loads that can see another kernel's writes as they happen. */
-    OBSERVED_ATOMIC_POLLS = 4, /* Its code uses what an atomic returns. */
-    OBSERVED_UNFINISHED = 8,   /* At a fault. The extents are addresses that it was the first to try. */
+    OBSERVED_PARTLY = 1,     /* The kernel may have touched more: by tensor map, or past a limit. */
+    OBSERVED_UNFINISHED = 2, /* At a fault. The extents are addresses that it was the first to try. */
 };
 
 enum {
@@ -250,8 +250,13 @@ enum status {
     STATUS_INVALID_HANDLE = 400,
     STATUS_NOT_FOUND = 500,
     STATUS_NOT_READY = 600,
+    STATUS_ILLEGAL_ADDRESS = 700,
     STATUS_OUT_OF_RESOURCES = 701,
     STATUS_CONTEXT_DESTROYED = 709,
+    STATUS_MISALIGNED_ADDRESS = 716,
     STATUS_COOPERATIVE_TOO_LARGE = 720,
     STATUS_INVALID_CLUSTER = 912,
 };
+
+/* Whether the result means that the GPU has faulted. Nearly every later call then returns it too. */
+bool status_is_sticky(int64_t code);

@@ -4,7 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/paths.h"
+#include "base/sanitizer_path.h"
+#include "base/shell.h"
 #include "cli/cli.h"
 #include "collect/collector.h"
 #include "report/report.h"
@@ -13,6 +14,8 @@ enum {
     OPTION_ALL_CALLS = FIRST_COMMAND_OPTION,
     OPTION_NO_TIMING,
     OPTION_HOST_RACES,
+    OPTION_EXACT,
+    OPTION_EXACT_KERNELS,
 };
 enum {
     POLL_MS = 100,
@@ -77,11 +80,11 @@ static bool await_collector(const struct link *link, const char *trace)
     return !failed;
 }
 
-static void append_to_variable(const char *name, const char *item)
+static void append_to_variable(const char *name, const char *separator, const char *item)
 {
     struct arena arena = {0};
     const char *old = or_empty(getenv(name));
-    setenv(name, arena_format(&arena, "%s%s%s", old, *old ? ":" : "", item), true);
+    setenv(name, arena_format(&arena, "%s%s%s", old, *old ? separator : "", item), true);
     arena_free(&arena);
 }
 
@@ -96,12 +99,13 @@ static bool preload_shim(const char *trace)
     if (!output_pattern_quote(pattern, trace))
         return !complain("the trace's name is too long");
     setenv("CUAUDIT_OUTPUT", pattern, true);
-    append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"); /* It objects to any preload ahead of it. */
+    append_to_variable("ASAN_OPTIONS", ":",
+                       "verify_asan_link_order=0"); /* It objects to any preload ahead of it. */
     /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
     bool has_space = strchr(shim, ' ');
-    append_to_variable("LD_PRELOAD", has_space ? path_base(shim) : shim);
+    append_to_variable("LD_PRELOAD", ":", has_space ? path_base(shim) : shim);
     if (has_space && path_format(pattern, "%.*s", (int)(path_base(shim) - shim - 1), shim))
-        append_to_variable("LD_LIBRARY_PATH", pattern);
+        append_to_variable("LD_LIBRARY_PATH", ":", pattern);
     return true;
 }
 
@@ -114,14 +118,16 @@ static void complain_of_silence(const char *program, const char *executable)
         complain("nothing was recorded: %s never used CUDA, or ran its CUDA work without LD_PRELOAD", program);
 }
 
-static enum exit_status report_run(char *trace, const struct policy *policy, const char *program,
-                                   const char *executable)
+static enum exit_status report_run(char *trace, const struct policy *policy, char **argv, const char *executable)
 {
     struct audit audit = {0};
+    for (char **word = argv; *word; word++)
+        audit.command = arena_format(&audit.arena, "%s%s%s", or_empty(audit.command), word > argv ? " " : "",
+                                     shell_quote(&audit.arena, *word));
     enum exit_status status = EXIT_TROUBLE;
     bool judged = judge_traces(&audit, policy, &trace, 1);
     if (judged && audit.empty_trace) {
-        complain_of_silence(program, executable);
+        complain_of_silence(argv[0], executable);
     } else if (judged) {
         report_text(stderr, &audit);
         /* Without --fail-on, the status is the program's even if the trace is incomplete. */
@@ -140,6 +146,8 @@ static int audit_program(char **argv, const char *output, const struct policy *p
         return complain("cannot run %s: %s", argv[0], strchr(argv[0], '/') ? strerror(errno) : "not found on PATH");
     if (!*output || !output_pattern_anchor(pattern, output) || !output_pattern_expand(trace, pattern))
         return complain("the trace's name is empty or too long");
+    if (variable_is_set("CUAUDIT_EXACT") && !find_sanitizer(pattern))
+        return complain("%s", SANITIZER_MISSING);
     struct link link = {0};
     if (!preload_shim(trace) || !start_collector(&link, trace))
         return EXIT_TROUBLE;
@@ -148,9 +156,18 @@ static int audit_program(char **argv, const char *output, const struct policy *p
     bool collected = await_collector(&link, trace);
     if (wait_status < 0)
         return EXIT_TROUBLE;
-    enum exit_status status = collected ? report_run(trace, policy, argv[0], executable) : EXIT_TROUBLE;
+    enum exit_status status = collected ? report_run(trace, policy, argv, executable) : EXIT_TROUBLE;
     /* The program's own failure says more than our trouble with it. */
     return status == EXIT_FINDINGS || !wait_status ? (int)status : end_like(wait_status);
+}
+
+static void ask_for_exact(const char *glob)
+{
+    if (glob && !*glob)
+        exit(complain("--exact-kernels needs a kernel's name or a glob"));
+    if (glob)
+        append_to_variable("CUAUDIT_EXACT_KERNELS", ";", glob);
+    setenv("CUAUDIT_EXACT", "1", true);
 }
 
 static int run(int argc, char **argv)
@@ -159,6 +176,8 @@ static int run(int argc, char **argv)
                                             {"all-calls", no_argument, NULL, OPTION_ALL_CALLS},
                                             {"no-timing", no_argument, NULL, OPTION_NO_TIMING},
                                             {"host-races", no_argument, NULL, OPTION_HOST_RACES},
+                                            {"exact", no_argument, NULL, OPTION_EXACT},
+                                            {"exact-kernels", required_argument, NULL, OPTION_EXACT_KERNELS},
                                             POLICY_OPTIONS,
                                             {0}};
     struct policy policy = {0};
@@ -172,6 +191,8 @@ static int run(int argc, char **argv)
             setenv("CUAUDIT_NO_TIMING", "1", true);
         else if (option == OPTION_HOST_RACES)
             setenv("CUAUDIT_HOST_RACES", "1", true);
+        else if (option == OPTION_EXACT || option == OPTION_EXACT_KERNELS)
+            ask_for_exact(option == OPTION_EXACT ? NULL : optarg);
         else
             policy_set(&policy, option, optarg);
     }
@@ -188,6 +209,9 @@ const struct command command_run = {
         "usage: cuaudit run [OPTION...] -- PROGRAM [ARGUMENT...]\n\n"
         "Runs the program, records it and its child processes, and prints the findings to stderr.\n\n"
         "  -o, --output TRACE    where to record: trace.db by default; %h, %p and %r are host, process and rank\n"
+        "      --exact           watch the bytes that kernels touch, to prove or clear their races; slower\n"
+        "      --exact-kernels GLOB\n"
+        "                        the same, for matching kernels only; may be repeated\n"
         "      --host-races      catch the CPU touching pinned or managed memory that queued work still owns\n"
         "      --all-calls       also log harmless queries, and the calls of a static runtime\n"
         "      --no-timing       do not load CUPTI: faster, and without GPU times\n"

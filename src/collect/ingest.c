@@ -227,7 +227,7 @@ void process_ingest(struct process *process, const struct record *record, uint32
                   &(struct option_row){process->row.id, record_text(record, 0), record_text(record, 1)});
         break;
     case RECORD_GLOBAL:
-        global_described(process, BODY(global, record));
+        global_described(process, thread, record);
         break;
     case RECORD_OBSERVED:
         observation_received(process, record);

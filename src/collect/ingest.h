@@ -174,4 +174,4 @@ void activities_settle(struct process *process, bool final);
 
 /* observations.c */
 void observation_received(struct process *process, const struct record *record);
-void global_described(struct process *process, const struct global_record *global);
+void global_described(struct process *process, const struct thread *thread, const struct record *record);

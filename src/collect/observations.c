@@ -13,7 +13,8 @@ static int64_t intern_footprint(struct catalog *catalog, const struct extent *ex
     for (const struct extent *extent = extents; extent < extents + count; extent++)
         store_put(catalog->store, extent,
                   &(struct extent_row){id, extent - extents, extent->access, (int64_t)extent->address,
-                                       (int64_t)extent->width, extent->pitch, extent->height, extent->is_hull});
+                                       (int64_t)extent->width, extent->pitch, extent->height, extent->is_hull,
+                                       extent->may_poll});
     recent_put(&catalog->footprints, key, id);
     return id;
 }
@@ -26,13 +27,21 @@ void observation_received(struct process *process, const struct record *record)
     const struct extent *extents = record_tail(record, &size);
     if (call_id)
         store_put(process->store, observation,
-                  &(struct observation_row){call_id, (int64_t)body->node,
+                  &(struct observation_row){call_id, (int64_t)body->node, body->item,
                                             intern_footprint(process->catalog, extents, size / sizeof *extents),
                                             body->flags});
 }
 
-void global_described(struct process *process, const struct global_record *global)
+void global_described(struct process *process, const struct thread *thread, const struct record *record)
 {
-    (void)process;
-    (void)global;
+    struct created_record global = {
+        .handle = {BODY(global, record)->address, OBJECT_ALLOCATION},
+        .bytes = BODY(global, record)->bytes,
+        .variant = VARIANT_GLOBAL,
+        .device = NO_DEVICE,
+        .repeatable = true,
+    };
+    struct arena arena = {0};
+    object_create(process, thread, &global, demangle(&arena, record_text(record, 0), false));
+    arena_free(&arena);
 }

@@ -28,7 +28,8 @@ struct party {
     int64_t stream_id, work_id;
     enum direction direction;
     enum evidence evidence;
-    bool observed; /* A kernel's bytes as --exact saw them, not its arguments. */
+    bool observed;   /* A kernel's bytes as --exact saw them, not its arguments. */
+    bool superseded; /* An argument of a kernel whose bytes are all known. */
 };
 
 enum conflict_kind {
@@ -50,3 +51,12 @@ struct conflict {
     int64_t saved_by_id;      /* A call whose incidental wait did order them, or 0. */
     const char *doubt;        /* Why they may be ordered after all, or NULL. */
 };
+
+/* Whether only arguments raised the suspicion, and the true bytes of both sides are known. If those meet, that is a
+ * conflict of its own. */
+static inline bool conflict_is_superseded(const struct conflict *conflict)
+{
+    const struct party *a = &conflict->earlier, *b = &conflict->later;
+    return (a->superseded || b->superseded) && (a->superseded || a->evidence == EVIDENCE_EXACT) &&
+           (b->superseded || b->evidence == EVIDENCE_EXACT);
+}

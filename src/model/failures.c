@@ -7,15 +7,6 @@ enum {
     CLOCK_SLACK_NS = 20000
 };
 
-bool is_sticky(int64_t code)
-{
-    static const int64_t sticky[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
-    for (size_t i = 0; i < COUNT_OF(sticky); i++)
-        if (code == sticky[i])
-            return true;
-    return false;
-}
-
 static struct thread_state *thread_state(struct model *model, int64_t thread_id)
 {
     return STATE_AT(model, threads, thread_id);
@@ -27,7 +18,7 @@ void failures_begin(struct model *model)
     for (struct cursor *cursor =
              store_scan(model->store, TABLE_runtime_record, "WHERE result NOT IN (0, 600) ORDER BY start_ns");
          cursor_next(cursor, &record);) {
-        if (store_get(model->store, api, record.api_id)->action == ACTION_CHECK || is_sticky(record.result))
+        if (store_get(model->store, api, record.api_id)->action == ACTION_CHECK || status_is_sticky(record.result))
             continue;
         record.error = arena_text(&model->arena, record.error);
         arrput(thread_state(model, record.thread_id)->unlogged, (struct unlogged){record});
@@ -198,27 +189,6 @@ static bool may_be_retried_unseen(struct model *model, const struct call *call)
            (model_runtime_name(model, call) || model_made_by_library(model, call));
 }
 
-static bool launches_block(struct model *model, int64_t process_id)
-{
-    size_t count;
-    const struct variable_row *variables = store_list(model->store, variable, process_id, &count);
-    for (size_t i = 0; i < count; i++)
-        if (!strcmp(variables[i].name, "CUDA_LAUNCH_BLOCKING"))
-            return !strcmp(variables[i].value, "1");
-    return false;
-}
-
-/* A blocking launch reports its own fault. */
-static struct suspect *find_suspects(struct model *model, const struct call *surfaced)
-{
-    bool is_launch = surfaced->api->action == ACTION_LAUNCH || surfaced->api->action == ACTION_GRAPH_LAUNCH;
-    if (!is_launch || !launches_block(model, surfaced->process->id))
-        return progress_unfinished_launches(model, surfaced->process->id);
-    struct suspect *itself = NULL;
-    arrput(itself, (struct suspect){.call_id = surfaced->row.id});
-    return itself;
-}
-
 /* A program that is refused a launch may try it again from the same place, with other sizes. */
 static void follow_retries(struct model *model, struct thread_state *thread, const struct call *launch)
 {
@@ -248,9 +218,9 @@ void failures_apply(struct model *model, const struct call *call)
     /* After a fault, every failure is its echo. */
     if (!call_failed(call) || process->faulted)
         return;
-    process->faulted = is_sticky(call->row.result);
+    process->faulted = status_is_sticky(call->row.result);
     if (process->faulted)
-        arrput(model->faults, ((struct fault){*call, find_suspects(model, call)}));
+        arrput(model->faults, fault_explain(model, call));
     else if (may_be_retried_unseen(model, call) && !thread->held.row.id)
         thread->held = *call;
     else

@@ -68,7 +68,9 @@ static void add_kernel(struct model *model, struct footprint *footprint, int64_t
     const struct pointer_row *pointers = store_list(model->store, pointer, work_id, &count);
     for (size_t i = 0; i < count && !footprint->is_collective; i++) {
         const struct object_row *allocation = model_object(model, pointers[i].allocation_id);
-        struct touch touch = {.box = box_make(pointers[i].address, 1, 1, 1, 0, 0)};
+        struct touch touch = {.box = box_make(pointers[i].address, 1, 1, 1, 0, 0),
+                              .argument_offset = pointers[i].argument_offset,
+                              .may_poll = true};
         judge_pointer(&touch, kernel, &pointers[i]);
         footprint->may_signal_host |= allocation->id && touch.direction != DIRECTION_READ &&
                                       !pointers[i].embedded &&
@@ -139,7 +141,8 @@ const struct footprint *footprint_of(struct model *model, int64_t work_id)
     struct footprint *footprint = STATE_AT(model, footprints, work_id);
     if (!footprint->known) {
         footprint->known = true;
-        if (store_get(model->store, launch, work_id)->work_id)
+        footprint->is_kernel = store_get(model->store, launch, work_id)->work_id;
+        if (footprint->is_kernel)
             add_kernel(model, footprint, work_id);
         else
             add_transfers(model, footprint, work_id);

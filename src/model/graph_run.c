@@ -79,6 +79,7 @@ static void run_node(struct model *model, struct operation *op, const struct nod
 {
     struct call origin = model_call(model, node->origin_call_id);
     op->party.work_id = node->work_id;
+    op->node_key = node->profiler_id;
     if (origin.row.id) {
         op->party.origin_id = origin.row.id;
         op->party.stack_id = origin.row.stack_id;
@@ -106,7 +107,7 @@ static void run_node(struct model *model, struct operation *op, const struct nod
         values_apply(model, op, NULL);
         break;
     case NODE_HOST: /* It may signal the host, at a time that we do not have. */
-        op->process->horizon.unseen = op->party.call_id;
+        op->process->signalled_id = op->party.call_id;
         op->process->limits |= LIMIT_HOST_NODES;
         break;
     case NODE_SEMAPHORE:

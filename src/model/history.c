@@ -14,7 +14,8 @@ enum {
 static const char *doubt_about(const struct operation *op, const struct use *earlier)
 {
     int64_t unseen = op->process->horizon.unseen;
-    if (earlier->behind_unseen || op->clock->unseen > unseen || unseen >= earlier->party.call_id)
+    if (earlier->behind_unseen || op->clock->unseen > unseen || unseen >= earlier->party.call_id ||
+        op->process->signalled_id >= earlier->party.call_id)
         return "something that the trace does not show may order them";
     if (op->process->last_overlap_id >= earlier->party.call_id)
         return "calls of two threads overlapped in between, and another interleaving may order them";
@@ -23,10 +24,15 @@ static const char *doubt_about(const struct operation *op, const struct use *ear
     return NULL;
 }
 
+static struct pieces pieces_of(const struct use *use)
+{
+    return use->pieces.count ? use->pieces : (struct pieces){&use->box, 1};
+}
+
 bool use_covers(const struct use *use, uint64_t address)
 {
-    struct box byte = box_make(address, 1, 1, 1, 0, 0);
-    return boxes_share_bytes(&use->box, &byte);
+    return address >= use->box.start && address < use->box.end &&
+           pieces_next_byte(pieces_of(use), address) == address;
 }
 
 void report_unordered(struct model *model, const struct operation *op, const struct use *earlier, int64_t lane,
@@ -60,12 +66,52 @@ void history_release_held(struct model *model, struct process_state *process, co
     arrtruncate(process->held, kept);
 }
 
-/* A word inside a library's structure is often stale, so it counts only if it is the very address of the other use.
- */
-static bool meet(const struct use *one, const struct use *other)
+static bool is_transfer(const struct use *use)
 {
-    return one->must_match || other->must_match ? one->box.start == other->box.start
-                                                : boxes_share_bytes(&one->box, &other->box);
+    return use->party.evidence == EVIDENCE_EXACT && !use->party.observed;
+}
+
+static bool has_piece_at(const struct use *use, uint64_t address)
+{
+    struct pieces pieces = pieces_between(pieces_of(use), address, address + 1);
+    return pieces.count && pieces.boxes[pieces.count - 1].start == address;
+}
+
+static struct conflict conflict_between(const struct region *region, const struct use *earlier,
+                                        const struct use *later)
+{
+    const struct box *box = pieces_of(later).boxes;
+    bool solid = later->party.evidence == EVIDENCE_EXACT && pieces_of(later).count == 1 && box_is_solid(box);
+    return (struct conflict){CONFLICT_RACE,
+                             earlier->party,
+                             later->party,
+                             region->allocation->id,
+                             later->part.declared_id,
+                             later->box.start,
+                             solid ? later->box.end - later->box.start : 0};
+}
+
+/* Returns whether they share a byte that is not to be ignored, and puts it in the conflict. */
+static bool meet(const struct region *region, const struct use *one, const struct use *other,
+                 struct conflict *conflict)
+{
+    uint64_t from = one->box.start > other->box.start ? one->box.start : other->box.start, run = 0;
+    uint64_t to = one->box.end < other->box.end ? one->box.end : other->box.end;
+    /* A word inside a library's structure is often stale, so it counts only if it is the very address of the other
+     * use. */
+    if (from >= to ||
+        ((one->must_match || other->must_match) && !(has_piece_at(one, from) && has_piece_at(other, from))))
+        return false;
+    uint64_t byte = pieces_shared_byte(pieces_of(one), pieces_of(other), from, to, &run);
+    for (ptrdiff_t i = 0; byte != NO_BYTE && i < arrlen(region->ignored); i++) {
+        if (byte >= region->ignored[i].start && byte < region->ignored[i].end) {
+            byte = pieces_shared_byte(pieces_of(one), pieces_of(other), region->ignored[i].end, to, &run);
+            i = -1;
+        }
+    }
+    conflict->address = byte;
+    conflict->bytes = one->party.evidence == EVIDENCE_EXACT && other->party.evidence == EVIDENCE_EXACT ? run : 0;
+    return byte != NO_BYTE;
 }
 
 static bool conflict_in_direction(struct process_state *process, const struct use *one, const struct use *other)
@@ -73,31 +119,27 @@ static bool conflict_in_direction(struct process_state *process, const struct us
     enum direction a = one->party.direction, b = other->party.direction;
     if (a == DIRECTION_WRITE || b == DIRECTION_WRITE)
         return !one->fill || one->fill != other->fill;
-    if (a == DIRECTION_READ && b == DIRECTION_READ)
-        return false;
+    if (a == DIRECTION_ATOMIC || b == DIRECTION_ATOMIC || (a == DIRECTION_READ && b == DIRECTION_READ))
+        return a != b;
     /* Between two kernels, a pointer that neither is known to write is most often shared weights. */
-    bool has_copy = one->party.evidence == EVIDENCE_EXACT || other->party.evidence == EVIDENCE_EXACT;
-    process->limits |= has_copy ? 0 : LIMIT_UNKNOWN_DIRECTIONS;
+    bool has_copy = is_transfer(one) || is_transfer(other);
+    process->limits |=
+        has_copy || (one->party.superseded && other->party.superseded) ? 0 : LIMIT_UNKNOWN_DIRECTIONS;
     return has_copy;
 }
 
+/* Of two kernels, one of which shows only its arguments. */
 static bool may_share_flag(const struct use *one, const struct use *other)
 {
-    return one->party.evidence != EVIDENCE_EXACT && other->party.evidence != EVIDENCE_EXACT &&
-           one->box.start == other->box.start &&
+    return ((one->may_poll && !one->party.observed) || (other->may_poll && !other->party.observed)) &&
+           !is_transfer(one) && !is_transfer(other) &&
            (one->party.direction != DIRECTION_READ || other->party.direction != DIRECTION_READ);
 }
 
-static struct conflict conflict_between(const struct region *region, const struct use *earlier,
-                                        const struct use *later)
+/* A kernel's true bytes are compared with another's, and its arguments with the other's arguments. */
+static bool are_comparable(const struct use *one, const struct use *other)
 {
-    uint64_t start = earlier->box.start > later->box.start ? earlier->box.start : later->box.start;
-    uint64_t end = earlier->box.end < later->box.end ? earlier->box.end : later->box.end;
-    bool solid = earlier->party.evidence == EVIDENCE_EXACT && later->party.evidence == EVIDENCE_EXACT &&
-                 box_is_solid(&earlier->box) && box_is_solid(&later->box) && start < end;
-    return (struct conflict){CONFLICT_RACE,          earlier->party,          later->party,
-                             region->allocation->id, later->part.declared_id, start,
-                             solid ? end - start : 0};
+    return !(one->party.superseded && other->party.observed) && !(other->party.superseded && one->party.observed);
 }
 
 static bool reuses_part(const struct use *earlier, const struct use *later)
@@ -107,19 +149,30 @@ static bool reuses_part(const struct use *earlier, const struct use *later)
            later->part.start < earlier->part.end;
 }
 
+static bool races(struct model *model, const struct operation *op, const struct region *region,
+                  const struct use *earlier, const struct use *use, struct conflict *conflict)
+{
+    if ((earlier->party.direction == DIRECTION_READ && use->party.direction == DIRECTION_READ) ||
+        !meet(region, earlier, use, conflict))
+        return false;
+    if (may_share_flag(earlier, use))
+        op->process->last_meeting_id = op->party.call_id;
+    polls_note_meeting(model, earlier, use);
+    return conflict_in_direction(op->process, earlier, use);
+}
+
 /* With a NULL `use`, the operation frees the region, and conflicts with every use. */
 static void check_log(struct model *model, const struct operation *op, const struct region *region,
                       const struct use_log *log, const struct use *use)
 {
     int64_t known = clock_known(op->clock, &op->process->horizon, GUARANTEED, log->lane).tick;
-    int64_t reported_stack = -1;
+    const struct use *reported = NULL;
     op->process->limits |= log->forgotten_tick > known ? LIMIT_HISTORY : 0;
     for (ptrdiff_t i = arrlen(log->uses); i-- > 0 && log->uses[i].tick > known;) {
         const struct use *earlier = &log->uses[i];
         bool own = log->lane == op->stamp.lane && earlier->tick == op->stamp.tick;
-        if (!own && use && may_share_flag(earlier, use))
-            op->process->last_meeting_id = op->party.call_id;
-        if (own || earlier->party.stack_id == reported_stack)
+        bool apart = use && (earlier->box.start >= use->box.end || earlier->box.end <= use->box.start);
+        if (own || (use && !are_comparable(earlier, use)) || (apart && !reuses_part(earlier, use)))
             continue;
         struct conflict conflict = conflict_between(region, earlier, use ? use : earlier);
         if (!use) {
@@ -127,12 +180,14 @@ static void check_log(struct model *model, const struct operation *op, const str
             conflict.later = op->party;
         } else if (reuses_part(earlier, use)) {
             conflict.kind = CONFLICT_EARLY_REUSE;
-        } else if (earlier->box.start >= use->box.end || earlier->box.end <= use->box.start ||
-                   !meet(earlier, use) || !conflict_in_direction(op->process, earlier, use)) {
+        } else if (!races(model, op, region, earlier, use, &conflict)) {
             continue;
         }
+        if (reported && reported->party.stack_id == earlier->party.stack_id &&
+            reported->party.evidence >= earlier->party.evidence)
+            continue;
         report_unordered(model, op, earlier, log->lane, conflict);
-        reported_stack = earlier->party.stack_id;
+        reported = earlier;
     }
 }
 
@@ -160,8 +215,9 @@ static void compact(struct use_log *log, int64_t finished_tick)
     ptrdiff_t count = arrlen(log->uses), first = count;
     for (ptrdiff_t i = count; i-- > 0 && log->uses[i].tick > finished_tick;) {
         const struct use *use = &log->uses[i];
-        uint64_t key =
-            hash_number(hash_bytes(use->party.stack_id, &use->box, sizeof use->box), use->party.direction);
+        const int64_t kind[] = {use->party.stack_id, use->party.direction, use->party.superseded,
+                                (intptr_t)use->pieces.boxes};
+        uint64_t key = hash_bytes(hash_bytes(0, kind, sizeof kind), &use->box, sizeof use->box);
         if (hmget(seen, key))
             continue;
         if (count - first >= MOST_USES / 2) {
@@ -201,21 +257,35 @@ static bool ends_live_region(struct process_state *process, uint64_t address)
     return before && before->end == address && !before->freed.call_id;
 }
 
+static bool was_given(struct model *model, const struct operation *op, const struct region *region)
+{
+    const struct touch *arguments = footprint_of(model, op->party.work_id)->touches;
+    arr_each(argument, arguments)
+        if (argument->evidence == EVIDENCE_ARGUMENT && argument->box.start >= region->start &&
+            argument->box.start < region->end)
+            return true;
+    return false;
+}
+
 static void use_freed(struct model *model, const struct operation *op, const struct region *region,
                       const struct use *use, const struct party *freed)
 {
     /* The driver checks a copy's addresses, so one that it accepted went to memory whose allocation we missed. A
      * pool keeps freed memory mapped, and a graph was checked when it was made. */
     bool stays_mapped = region->allocation->variant == VARIANT_POOL || region->allocation->variant == VARIANT_GRAPH;
-    bool checked =
-        use->party.evidence == EVIDENCE_EXACT && !stays_mapped && !op->in_graph && freed == &region->freed;
-    if (checked || (use->party.evidence != EVIDENCE_EXACT && ends_live_region(op->process, use->box.start)))
+    bool is_unmapped = !stays_mapped && freed == &region->freed;
+    if ((is_transfer(use) && is_unmapped && !op->in_graph) ||
+        (use->party.evidence < EVIDENCE_HULL && ends_live_region(op->process, use->box.start)))
         return;
     struct conflict conflict = conflict_between(region, use, use);
     conflict.kind = CONFLICT_LATE_USE;
     conflict.earlier = *freed;
     if (op->process->last_overlap_id >= freed->call_id)
         conflict.doubt = "calls of two threads overlapped in between, and the use may have come first";
+    else if (use->party.observed && op->clock->unseen == op->party.call_id)
+        conflict.doubt = "the kernel waits for a flag, and the address may be allocated again by then";
+    else if (use->party.observed && is_unmapped && !was_given(model, op, region))
+        conflict.doubt = "the access went through, so the driver may have taken the address for itself";
     model->visitor.on_conflict(&conflict, model->visitor.data);
 }
 
@@ -280,6 +350,9 @@ static struct use use_of(struct model *model, const struct operation *op, const 
     struct use use = {op->party, touch->box, op->stamp.tick, touch->fill};
     use.party.direction = touch->direction;
     use.party.evidence = touch->evidence;
+    use.party.observed = touch->pieces.count;
+    use.party.superseded = touch->superseded;
+    use.may_poll = touch->may_poll;
     use.behind_unseen = op->clock->unseen > op->process->horizon.unseen;
     use.must_match = touch->evidence == EVIDENCE_EMBEDDED && stack_is_librarys(model, op->party.stack_id);
     return use;
@@ -297,19 +370,49 @@ static void check_batch(struct model *model, const struct operation *op, const s
         for (ptrdiff_t j = 0; region && !is_ignored(region, &later) && touches[j].item < touches[i].item; j++) {
             struct use earlier = use_of(model, op, &touches[j]);
             struct conflict conflict = conflict_between(region, &earlier, &later);
-            if (!touches[j].array_id && meet(&earlier, &later) &&
+            if (!touches[j].array_id && meet(region, &earlier, &later, &conflict) &&
                 conflict_in_direction(op->process, &earlier, &later))
                 model->visitor.on_conflict(&conflict, model->visitor.data);
         }
     }
 }
 
-void history_use(struct model *model, const struct operation *op)
+/* A kernel's bytes make one use for each allocation, or declared part of one, that they lie in. */
+static void use_pieces(struct model *model, const struct operation *op, struct use use, struct pieces pieces)
 {
-    const struct touch *touches = footprint_of(model, op->party.work_id)->touches;
+    struct region *region;
+    for (uint64_t at = 0; (at = pieces_next_byte(pieces, at)) != NO_BYTE &&
+                          (region = region_first_in(op->process, at, UINT64_MAX));) {
+        if (region->start > at) {
+            at = region->start;
+            continue;
+        }
+        uint64_t end = region_part_end(region, at);
+        use.pieces = pieces_between(pieces, at, end);
+        use.box = (struct box){at, at};
+        for (size_t i = 0; i < use.pieces.count; i++)
+            use.box.end = use.pieces.boxes[i].end > use.box.end ? use.pieces.boxes[i].end : use.box.end;
+        use.box.end = use.box.end < end ? use.box.end : end;
+        use_region(model, op, region, use, SOURCE_IN_STREAM);
+        if (use.party.direction != DIRECTION_READ &&
+            (region->allocation->device == NO_DEVICE || region->allocation->variant == VARIANT_MANAGED))
+            op->process->signalled_id = op->party.call_id;
+        pieces.count -= use.pieces.boxes - pieces.boxes;
+        pieces.boxes = use.pieces.boxes;
+        at = end;
+    }
+}
+
+void history_use(struct model *model, const struct operation *op, const struct footprint *footprint)
+{
+    const struct touch *touches = footprint->touches;
     check_batch(model, op, touches);
     arr_each(touch, touches) {
         struct use use = use_of(model, op, touch);
+        if (touch->pieces.count) {
+            use_pieces(model, op, use, touch->pieces);
+            continue;
+        }
         if (touch->array_id) {
             use_region(model, op, region_of_array(model, touch->array_id), use, touch->order);
             continue;

@@ -25,10 +25,21 @@ struct suspect {
     int64_t tick;
 };
 
+/* An access that a kernel was about to make when the GPU faulted, and that cannot have gone through. */
+struct stray_access {
+    struct party kernel; /* Zeroed if there is none, or if several kernels had one. */
+    uint64_t address;
+    int64_t bytes;
+    enum access access;
+    int64_t nearest_id, freed_by_id; /* A freed allocation counts only if it held the address. */
+    uint64_t distance;
+};
+
 /* The first sticky error of a process. */
 struct fault {
     struct call surfaced;
     struct suspect *suspects; /* An stb_ds array, newest first. */
+    struct stray_access stray;
 };
 
 /* Calls that failed alike. A runtime call that only passed a driver's failure on is not counted again. */
@@ -68,6 +79,8 @@ enum limit {
     LIMIT_HISTORY = 1 << 9,
     LIMIT_CONCURRENT_KERNELS = 1 << 10,
     LIMIT_HOST_FUNCTIONS = 1 << 11,
+    LIMIT_UNWATCHED = 1 << 12,
+    LIMIT_PARTLY_WATCHED = 1 << 13,
 };
 
 struct model_visitor {
@@ -104,6 +117,7 @@ bool model_has_fault(const struct model *model, int64_t process_id);
 bool model_has_static_runtime(struct model *model, int64_t process_id);
 
 /* At any time. */
+bool model_is_exact(struct model *model, int64_t process_id);
 struct call model_call(struct model *model, int64_t call_id);
 const struct object_row *model_object(struct model *model, int64_t object_id) __attribute__((returns_nonnull));
 const struct stack *model_stack(struct model *model, int64_t stack_id) __attribute__((returns_nonnull));
@@ -122,8 +136,6 @@ bool model_destroyed_before(struct model *model, const struct object_row *object
 int64_t model_device_attribute(struct model *model, int64_t process_id, int64_t device, const char *name);
 
 bool model_works_share_memory(struct model *model, int64_t work_id, int64_t other_id);
-
-bool is_sticky(int64_t code);
 
 static inline bool is_capture_error(int64_t code)
 {

@@ -12,14 +12,16 @@ struct party party_of(const struct call *call)
 
 void run_work(struct model *model, const struct operation *op)
 {
-    const struct footprint *footprint = footprint_of(model, op->party.work_id);
-    history_use(model, op);
+    const struct footprint *footprint = footprint_at(model, op);
+    if (polls_for_flag(model, op, footprint))
+        op->clock->unseen = op->party.call_id;
+    history_use(model, op, footprint);
     if (footprint->is_collective) {
         op->clock->unseen = op->party.call_id;
         op->process->limits |= LIMIT_COLLECTIVES;
     }
     if (footprint->may_signal_host)
-        op->process->horizon.unseen = op->party.call_id;
+        op->process->signalled_id = op->party.call_id;
 }
 
 static void note_launch(struct model *model, struct stream_state *stream, const struct call *call)
@@ -180,6 +182,9 @@ static void apply_on_host(struct model *model, struct process_state *process, co
             context->syncs_memops = call->row.value;
         }
         break;
+    case ACTION_TENSOR_MAP:
+        tensors_apply(model, process, call);
+        break;
     case ACTION_HOST_READ:
     case ACTION_HOST_WRITE:
         host_access_apply(model, &op, call);
@@ -209,12 +214,6 @@ void progress_end(struct model *model, struct open_call *open)
         apply_on_host(model, process, open);
 }
 
-static int newest_first(const void *left, const void *right)
-{
-    const struct suspect *a = left, *b = right;
-    return (a->call_id < b->call_id) - (a->call_id > b->call_id);
-}
-
 struct suspect *progress_unfinished_launches(struct model *model, int64_t process_id)
 {
     struct suspect *suspects = NULL;
@@ -226,8 +225,6 @@ struct suspect *progress_unfinished_launches(struct model *model, int64_t proces
             if (stream->launches[i].value.tick > horizon_tick(&process->horizon, GUARANTEED, stream->lane))
                 arrput(suspects, stream->launches[i].value);
     }
-    if (suspects)
-        qsort(suspects, arrlenu(suspects), sizeof *suspects, newest_first);
     return suspects;
 }
 
@@ -251,6 +248,8 @@ void progress_free(struct model *model)
         for (ptrdiff_t i = 0; i < hmlen(process->before_callback); i++)
             clock_free(&process->before_callback[i].value);
         hmfree(process->before_callback);
+        hmfree(process->tensors);
+        hmfree(process->tensor_shapes);
         horizon_free(&process->horizon);
         tdestroy(process->regions, region_free);
     }
@@ -259,4 +258,7 @@ void progress_free(struct model *model)
     hmfree(model->contexts);
     hmfree(model->footprints);
     hmfree(model->arrays);
+    hmfree(model->pollers);
+    arrfree(model->flag_words);
+    arrfree(model->observed.touches);
 }

@@ -15,6 +15,24 @@ struct region *region_overlapping(struct process_state *process, uint64_t start,
     return node ? *node : NULL;
 }
 
+struct region *region_first_in(struct process_state *process, uint64_t start, uint64_t end)
+{
+    struct region *first = NULL;
+    for (struct region *lower; start < end && (lower = region_overlapping(process, start, end)); end = lower->start)
+        first = lower;
+    return first;
+}
+
+struct object_row *regions_list_globals(struct model *model)
+{
+    struct object_row *globals = NULL, row;
+    for (struct cursor *cursor =
+             store_scan(model->store, TABLE_object, "WHERE variant = 'global' ORDER BY created_call_id DESC");
+         cursor_next(cursor, &row);)
+        arrput(globals, row);
+    return globals;
+}
+
 static bool was_made_by_nccl(struct model *model, int64_t stack_id)
 {
     const struct stack *stack = model_stack(model, stack_id);
@@ -71,6 +89,16 @@ const struct part *region_part_at(const struct region *region, uint64_t address)
         if (address >= part->start && address < part->end)
             return part;
     return NULL;
+}
+
+uint64_t region_part_end(const struct region *region, uint64_t address)
+{
+    uint64_t end = region->end;
+    arr_each(part, region->parts) {
+        uint64_t edge = part->start > address ? part->start : part->end;
+        end = edge > address && edge < end ? edge : end;
+    }
+    return end;
 }
 
 void regions_declare(struct model *model, const struct call *call)

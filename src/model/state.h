@@ -90,16 +90,19 @@ struct exec_state {
 struct touch {
     int64_t array_id; /* 0 for memory with an address. */
     struct box box;
+    struct pieces pieces; /* In place of `box`, for what a kernel was seen to touch. */
     enum direction direction;
     enum evidence evidence;
     enum source_order order;
     int64_t item;
     uint64_t fill; /* Equal for memsets that write the same bytes; 0 for other work. */
+    int64_t argument_offset;
+    bool may_poll, superseded;
 };
 
 struct footprint {
     struct touch *touches;
-    bool known, is_collective, may_signal_host;
+    bool known, is_kernel, is_collective, may_signal_host;
 };
 
 /* A sub-allocation that the program has declared. */
@@ -114,7 +117,8 @@ struct use {
     struct box box;
     int64_t tick;
     uint64_t fill;
-    bool behind_unseen, must_match;
+    struct pieces pieces; /* If it has any, `box` only bounds them. */
+    bool behind_unseen, must_match, may_poll;
     struct part part;
 };
 
@@ -146,6 +150,7 @@ struct process_state {
     struct open_call *open_calls;
     int64_t last_overlap_id; /* The latest call that ran while another on the same stream or event did. */
     int64_t last_meeting_id; /* The latest kernel that was given the same address as one that it does not follow. */
+    int64_t signalled_id;    /* The latest work that may tell the host how far it has come, by no call. */
     struct horizon horizon;
     /* Those with work that is not known to have finished, and a few more. */
     struct stream_state **busy_streams[GRADE_COUNT];
@@ -158,7 +163,9 @@ struct process_state {
     struct grant_row *grants;
     int64_t last_work_call_id;
     unsigned limits;
-    bool faulted, has_static_runtime;
+    MAP_OF(struct box) tensors;
+    struct number_entry *tensor_shapes;
+    bool faulted, has_static_runtime, is_exact, has_unwatched;
 };
 
 /* One piece of work at its place in the order: a call's, or a graph node's. */
@@ -168,6 +175,7 @@ struct operation {
     struct stamp stamp;
     struct party party;
     bool in_graph;
+    int64_t node_key; /* Names a graph's kernel in the observations. */
 };
 
 /* Failures */
@@ -198,7 +206,11 @@ struct model {
     MAP_OF(struct context_state *) contexts;
     MAP_OF(struct clock *) events;
     MAP_OF(struct exec_state *) execs;
-    MAP_OF(struct footprint *) footprints;
+    MAP_OF(struct footprint *) footprints; /* Of works; an observed one goes by its id, negated. */
+    struct footprint observed;             /* Of the kernel at hand. */
+    struct number_entry *pollers;
+    int64_t *flag_words;
+    bool is_survey;
     MAP_OF(struct region *) arrays;
     int64_t last_graph_lane, last_graph_tick; /* Graph lanes count down, away from the ids of streams. */
     struct number_entry *peer_access, *failure_groups;
@@ -254,7 +266,28 @@ void exec_forget(struct exec_state *exec);
 /* footprint.c */
 const struct footprint *footprint_of(struct model *model, int64_t work_id);
 
+/* observed.c. The result lasts until the next call. */
+const struct footprint *footprint_at(struct model *model, const struct operation *op);
+
+/* tensors.c. A box of zeros if no map starts at the address. */
+void tensors_apply(struct model *model, struct process_state *process, const struct call *call);
+struct box tensor_at(struct process_state *process, uint64_t address);
+
+/* polls.c */
+void polls_survey(struct model *model);
+/* The two uses are unordered, and share a byte. */
+void polls_note_meeting(struct model *model, const struct use *one, const struct use *other);
+bool polls_for_flag(struct model *model, const struct operation *op, const struct footprint *footprint);
+
+/* faults.c */
+struct fault fault_explain(struct model *model, const struct call *surfaced);
+
 /* regions.c */
+struct region *region_first_in(struct process_state *process, uint64_t start, uint64_t end);
+/* Latest first. --exact learns of a module's globals during a launch, which does not name them as its own. */
+struct object_row *regions_list_globals(struct model *model);
+/* Where the part, or the stretch between parts, that holds the address ends. */
+uint64_t region_part_end(const struct region *region, uint64_t address);
 struct region *region_overlapping(struct process_state *process, uint64_t start, uint64_t end);
 /* NULL for what is no allocation. */
 struct region *region_open(struct model *model, struct process_state *process, int64_t allocation_id,
@@ -275,7 +308,7 @@ bool use_covers(const struct use *use, uint64_t address);
  * guaranteed edge. */
 void report_unordered(struct model *model, const struct operation *op, const struct use *earlier, int64_t lane,
                       struct conflict conflict);
-void history_use(struct model *model, const struct operation *op);
+void history_use(struct model *model, const struct operation *op, const struct footprint *footprint);
 void history_allocate(struct model *model, const struct operation *op, int64_t allocation_id);
 void history_free(struct model *model, const struct operation *op, uint64_t start, uint64_t bytes);
 /* Drops the held conflicts that a write's clock has put in order. With NULL, or no wait left, it reports the rest.

@@ -79,7 +79,7 @@ static void write_value(struct model *model, const struct operation *op, const s
     }
     /* The host may be polling it. */
     if (model_object(model, write->allocation_id)->device == NO_DEVICE)
-        process->horizon.unseen = op->party.call_id;
+        process->signalled_id = op->party.call_id;
 }
 
 void values_apply(struct model *model, const struct operation *op, struct stream_state *stream)

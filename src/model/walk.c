@@ -56,11 +56,18 @@ void model_walk(struct model *model, const struct model_visitor *visitor)
 {
     model->visitor = *visitor;
     struct call_row row;
+    struct object_row *globals = regions_list_globals(model);
+    polls_survey(model);
     failures_begin(model);
     for (struct cursor *cursor = store_scan(model->store, TABLE_call, "ORDER BY id"); cursor_next(cursor, &row);) {
         struct open_call open = {describe_call(model, &row)};
         struct process_state *process = process_state(model, open.call.process->id);
+        process->is_exact = model_is_exact(model, open.call.process->id);
         return_calls_until(model, process, row.start_ns);
+        while (arrlen(globals) && arrlast(globals).created_call_id <= row.id) {
+            struct object_row global = arrpop(globals);
+            region_open(model, process_state(model, global.process_id), global.id, 0);
+        }
         arr_each(other, process->open_calls)
             if (interfere(model, &other->call, &open.call))
                 process->last_overlap_id = row.id;
@@ -72,6 +79,7 @@ void model_walk(struct model *model, const struct model_visitor *visitor)
         values_end(model, process);
     }
     failures_end(model);
+    arrfree(globals);
 }
 
 bool model_has_static_runtime(struct model *model, int64_t process_id)

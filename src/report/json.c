@@ -40,16 +40,22 @@ static json_t *site_json(const struct site *site)
     return object;
 }
 
-static json_t *finding_json(const struct finding *finding)
+static json_t *sites_json(const struct finding *finding)
 {
     json_t *sites = json_array();
     arr_each(site, finding->sites)
         json_array_append_new(sites, site_json(site));
-    return json_pack("{s:s, s:s, s:I, s:s, s:n, s:o, s:o, s:o, s:o, s:o, s:o}", "rule", finding->rule->id,
+    return sites;
+}
+
+static json_t *finding_json(const struct finding *finding)
+{
+    return json_pack("{s:s, s:s, s:I, s:s, s:n, s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "rule", finding->rule->id,
                      "severity", word_name(&severity_words, finding->severity), "count", (json_int_t)finding->count,
                      "fingerprint", finding->fingerprint, "saving_ns", "bytes", number_or_null(finding->bytes),
                      "host_ns", number_or_null(finding->host_ns), "message", json_text(finding->message), "fix",
-                     json_text(finding->fix), "details", texts_json(finding->details), "sites", sites);
+                     json_text(finding->fix), "details", texts_json(finding->details), "sites", sites_json(finding),
+                     "verdict", finding->verdict ? word_name(&verdict_words, finding->verdict) : NULL);
 }
 
 void report_json(FILE *out, const struct audit *audit)
@@ -57,11 +63,19 @@ void report_json(FILE *out, const struct audit *audit)
     json_t *findings = json_array();
     arr_each(finding, audit->findings)
         json_array_append_new(findings, finding_json(*finding));
+    json_t *cleared = json_array();
+    arr_each(suspect, audit->cleared)
+        json_array_append_new(cleared, json_pack("{s:s, s:I, s:o}", "rule", (*suspect)->rule->id, "count",
+                                                 (json_int_t)(*suspect)->count, "sites", sites_json(*suspect)));
     json_t *summary =
         json_pack("{s:I, s:I, s:b, s:I, s:I, s:I, s:o}", "operations", (json_int_t)audit->operations, "processes",
                   (json_int_t)audit->processes, "complete", !audit->incomplete, "errors",
                   (json_int_t)audit_count(audit, SEVERITY_ERROR), "warnings",
                   (json_int_t)audit_count(audit, SEVERITY_WARNING), "notes",
                   (json_int_t)audit_count(audit, SEVERITY_NOTE), "blind_spots", texts_json(audit->blind_spots));
-    put_json(out, json_pack("{s:i, s:o, s:o}", "format", REPORT_FORMAT, "summary", summary, "findings", findings));
+    struct arena arena = {0};
+    json_object_set_new(summary, "exact_command", json_text(audit_exact_command(audit, &arena)));
+    arena_free(&arena);
+    put_json(out, json_pack("{s:i, s:o, s:o, s:o}", "format", REPORT_FORMAT, "summary", summary, "findings",
+                            findings, "cleared", cleared));
 }

@@ -1,4 +1,5 @@
 #include "rules/rule.h"
+#include "rules/verdicts.h"
 
 const struct words severity_words = {(const char *const[]){"note", "warning", "error"}, 3};
 
@@ -34,8 +35,10 @@ static void visit_call(const struct call *call, void *data)
 static void visit_conflict(const struct conflict *conflict, void *data)
 {
     struct pass *pass = data;
+    /* Only the rules that name suspects hear of those that --exact has cleared. */
+    bool is_real = !conflict_is_superseded(conflict);
     for (size_t i = 0; i < RULE_COUNT; i++)
-        if (rules[i]->on_conflict)
+        if (rules[i]->on_conflict && (is_real || rules[i] == &rule_stream_race || rules[i] == &rule_use_after_free))
             rules[i]->on_conflict(pass->audit, conflict, pass->states[i]);
 }
 
@@ -84,6 +87,7 @@ static int worst_first(const void *left, const void *right)
 
 void audit_finish(struct audit *audit)
 {
+    verdicts_settle(audit);
     arr_each(finding, audit->findings)
         if ((*finding)->rule->on_finish)
             (*finding)->rule->on_finish(audit, *finding);
@@ -100,14 +104,22 @@ int64_t audit_count(const struct audit *audit, enum severity severity)
     return count;
 }
 
+void finding_free(struct finding *finding)
+{
+    arr_each(site, finding->sites)
+        arrfree(site->stack);
+    arrfree(finding->sites);
+    arrfree(finding->details);
+}
+
 void audit_free(struct audit *audit)
 {
-    arr_each(finding, audit->findings) {
-        arr_each(site, (*finding)->sites)
-            arrfree(site->stack);
-        arrfree((*finding)->sites);
-        arrfree((*finding)->details);
-    }
+    arr_each(finding, audit->findings)
+        finding_free(*finding);
+    arr_each(finding, audit->cleared)
+        finding_free(*finding);
+    arrfree(audit->cleared);
+    arrfree(audit->suspect_globs);
     arrfree(audit->findings);
     arrfree(audit->blind_spots);
     hmfree(audit->finding_of_key);

@@ -10,6 +10,16 @@ enum severity {
 };
 extern const struct words severity_words;
 
+/* How sure a conflict is. Only --exact can clear a suspect, or find it unprovable. */
+enum verdict {
+    VERDICT_NONE,
+    VERDICT_CLEARED,
+    VERDICT_SUSPECTED,
+    VERDICT_UNPROVABLE,
+    VERDICT_PROVEN
+};
+extern const struct words verdict_words;
+
 struct site_frame {
     const char *function, *file, *source, *module; /* Each may be NULL. */
     int64_t line, offset;
@@ -35,13 +45,18 @@ struct finding {
     const char *variant;    /* Tells the rule's findings at one site apart, in words that survive a rebuild. */
     char fingerprint[17];
     size_t serial;
+    enum verdict verdict;
+    uint64_t pair; /* Under --exact: equal for the findings on one pair of places. */
 };
 
 struct audit {
-    struct finding **findings; /* An stb_ds array; after audit_finish(), the worst first. */
-    const char **blind_spots;  /* An stb_ds array. */
-    const char *incomplete;    /* Why calls are missing, or NULL. */
-    const char *empty_trace;   /* The name of one that holds no call, or NULL. */
+    struct finding **findings;  /* An stb_ds array; after audit_finish(), the worst first. */
+    struct finding **cleared;   /* An stb_ds array of the suspects that --exact has cleared. */
+    const char **suspect_globs; /* An stb_ds array that matches the kernels which --exact could judge. */
+    const char *command;        /* The audited one, as a shell would take it; NULL if it is not known. */
+    const char **blind_spots;   /* An stb_ds array. */
+    const char *incomplete;     /* Why calls are missing, or NULL. */
+    const char *empty_trace;    /* The name of one that holds no call, or NULL. */
     int64_t operations, processes, traces;
 
     struct arena arena;
@@ -54,4 +69,7 @@ void audit_trace(struct audit *audit, struct store *store, const struct model_op
 void audit_mark_incomplete(struct audit *audit, const char *reason);
 void audit_finish(struct audit *audit);
 int64_t audit_count(const struct audit *audit, enum severity severity);
+/* The command that would prove or clear the suspects; NULL if there are none. */
+const char *audit_exact_command(const struct audit *audit, struct arena *arena);
+void finding_free(struct finding *finding);
 void audit_free(struct audit *audit);

@@ -21,6 +21,9 @@ static const struct {
 } limits[] = {
     {LIMIT_CONCURRENT_KERNELS, "kernels are judged by their arguments: pointers that they load from memory, and "
                                "any order that they make with flags in device memory, are not seen"},
+    {LIMIT_UNWATCHED, "--exact did not watch every launch; the others are judged by their arguments"},
+    {LIMIT_PARTLY_WATCHED, "some kernels move data by tensor map, launch kernels or touch more than --exact can "
+                           "hold; what it did not see of them is judged by their arguments"},
     {LIMIT_UNKNOWN_DIRECTIONS,
      "unordered kernels share pointers that neither is known to write; those are taken to be read-only"},
     {LIMIT_COLLECTIVES, "NCCL's buffers, and the order that its collectives make, are not seen"},
@@ -41,8 +44,11 @@ static const struct {
 static void check_process(struct audit *audit, const struct process_row *process)
 {
     audit->processes++;
+    unsigned met = model_limits(audit->model, process->id);
+    if (model_is_exact(audit->model, process->id))
+        met &= ~LIMIT_CONCURRENT_KERNELS;
     for (size_t i = 0; i < COUNT_OF(limits); i++)
-        if (model_limits(audit->model, process->id) & limits[i].limit)
+        if (met & limits[i].limit)
             add(audit, limits[i].text);
     if (process->ending == ENDING_RUNNING)
         add_loss(audit, "a process had not ended when the trace was read");
@@ -67,9 +73,11 @@ static void check_process(struct audit *audit, const struct process_row *process
 
 static void check_gap(struct audit *audit, const struct gap_row *gap)
 {
+    if (gap->kind == GAP_NOT_EXACT)
+        audit_mark_incomplete(audit, gap->reason);
     if (gap->kind == GAP_CALLS_LOST)
         add_loss(audit, gap->reason);
-    else if (gap->kind == GAP_UNDECODED)
+    else if (gap->kind == GAP_UNDECODED || gap->kind == GAP_NOT_EXACT)
         add(audit, say(audit, "%s", gap->reason));
     else
         add(audit, say(audit, "GPU times are missing: %s", gap->reason));

@@ -1,6 +1,7 @@
 /* What the rules on missing order share: one finding for each pair of places, its severity, and its sites. */
 #include "base/hash.h"
 #include "rules/rule.h"
+#include "rules/verdicts.h"
 
 static bool has_own_code(struct audit *audit, const struct party *party)
 {
@@ -46,6 +47,7 @@ struct finding *conflict_finding(struct audit *audit, const struct rule *rule, c
     enum severity severity = conflict_severity(audit, conflict);
     const int64_t identity[] = {conflict->kind,
                                 severity,
+                                conflict_is_superseded(conflict),
                                 conflict->earlier.stack_id,
                                 conflict->later.stack_id,
                                 (intptr_t)rule,
@@ -63,12 +65,22 @@ struct finding *conflict_finding(struct audit *audit, const struct rule *rule, c
                                                                 : second->direction > first->direction;
     bool swap = conflict->kind == CONFLICT_RACE && (order ? order < 0 : earlier_is_surer);
     struct call keyed = model_call(audit->model, (swap ? second : first)->origin_id);
-    struct finding *finding = finding_at(audit, rule, severity, &keyed,
-                                         say(audit, "%d %s", conflict->kind, swap ? first_place : second_place), 1);
+    enum verdict verdict = verdict_of(audit, conflict, severity);
+    struct finding *finding =
+        finding_at(audit, rule, severity, &keyed,
+                   say(audit, "%d %d %s", verdict, conflict->kind, swap ? first_place : second_place), 1);
+    if (verdict == VERDICT_SUSPECTED && severity == SEVERITY_WARNING) {
+        verdicts_add_suspect(audit, second);
+        verdicts_add_suspect(audit, first);
+    }
     hmput(audit->finding_of_key, quick_key, finding->serial + 1);
     if (finding->message)
         return NULL;
     finding->variant = say(audit, "%d %s", conflict->kind, place_of(audit, second, true));
+    finding->verdict = verdict;
+    if (model_is_exact(audit->model, keyed.process->id))
+        finding->pair = hash_text(hash_text(conflict->kind, order < 0 ? first_place : second_place),
+                                  order < 0 ? second_place : first_place);
     return finding;
 }
 
@@ -97,7 +109,9 @@ const char *verb_of(const struct party *party)
     if (party->direction == DIRECTION_UNKNOWN)
         return "uses";
     if (party->direction == DIRECTION_READ)
-        return "reads";
+        return party->evidence == EVIDENCE_HULL ? "may read" : "reads";
+    if (party->direction == DIRECTION_ATOMIC)
+        return party->evidence == EVIDENCE_HULL ? "may update atomically" : "updates atomically";
     return party->evidence == EVIDENCE_EXACT ? "writes" : "may write";
 }
 
@@ -107,16 +121,21 @@ const char *name_of_bytes(struct audit *audit, const struct conflict *conflict)
     if (allocation->kind == OBJECT_ARRAY)
         return "part of an array";
     uint64_t offset = conflict->address - (uint64_t)allocation->handle;
-    return say(audit, "%s at offset %" PRIu64 " of an allocation of %s",
+    bool is_named = allocation->variant == VARIANT_GLOBAL && allocation->name;
+    return say(audit, "%s at offset %" PRIu64 " of %s",
                conflict->bytes ? format_bytes((int64_t)conflict->bytes).text : "memory",
-               offset < (uint64_t)allocation->bytes ? offset : 0, format_bytes(allocation->bytes).text);
+               offset < (uint64_t)allocation->bytes ? offset : 0,
+               is_named ? say(audit, "the global `%s`", allocation->name)
+                        : say(audit, "an allocation of %s", format_bytes(allocation->bytes).text));
 }
 
 void conflict_add_party(struct audit *audit, struct finding *finding, const struct party *party, const char *role,
                         const char *verb)
 {
-    static const char *const roles[] = {
-        [DIRECTION_UNKNOWN] = "use", [DIRECTION_READ] = "read", [DIRECTION_WRITE] = "write"};
+    static const char *const roles[] = {[DIRECTION_UNKNOWN] = "use",
+                                        [DIRECTION_READ] = "read",
+                                        [DIRECTION_WRITE] = "write",
+                                        [DIRECTION_ATOMIC] = "write"};
     struct call origin = model_call(audit->model, party->origin_id);
     origin.row.work_id = party->work_id;
     const char *where = "";
@@ -127,6 +146,17 @@ void conflict_add_party(struct audit *audit, struct finding *finding, const stru
                      say(audit, "%s %s it%s", name_of_work(audit, party), verb ? verb : verb_of(party), where));
 }
 
+static const char *weakness_of(const struct conflict *conflict, enum verdict verdict)
+{
+    if (conflict->kind == CONFLICT_EARLY_REUSE)
+        return "the two need not use the same bytes of it";
+    if (verdict != VERDICT_UNPROVABLE)
+        return "a kernel's arguments show what it could touch, not what it did; --exact proves or clears it";
+    if (conflict->earlier.evidence >= EVIDENCE_HULL && conflict->later.evidence >= EVIDENCE_HULL)
+        return "only the bounds of a kernel's accesses are known, and it may have skipped these bytes";
+    return "a kernel moves data by tensor map or was not watched, so only its arguments show what it could touch";
+}
+
 void conflict_add_context(struct audit *audit, struct finding *finding, const struct conflict *conflict)
 {
     struct call declared = model_call(audit->model, conflict->suballocation_id);
@@ -135,7 +165,8 @@ void conflict_add_context(struct audit *audit, struct finding *finding, const st
     bool in_one_launch = conflict->earlier.call_id == conflict->later.call_id;
     if (declared.row.id)
         finding_add_site(audit, finding, "created", &declared, "the sub-allocation was declared here");
-    else if (conflict->kind != CONFLICT_EARLY_USE)
+    else if (conflict->kind != CONFLICT_EARLY_USE &&
+             model_object(audit->model, conflict->allocation_id)->variant != VARIANT_GLOBAL)
         finding_add_creation(audit, finding, model_object(audit->model, conflict->allocation_id));
     if (conflict->saved_by_id)
         finding_add_site(audit, finding, "wait", &ordered, "the driver happens to wait here");
@@ -146,7 +177,7 @@ void conflict_add_context(struct audit *audit, struct finding *finding, const st
     if (conflict->doubt)
         arrput(finding->details, say(audit, "not proven: %s", conflict->doubt));
     else if (!is_proven(conflict) && !conflict->saved_by_id)
-        arrput(finding->details, "not proven: a kernel's arguments show what it could touch, not what it did");
+        arrput(finding->details, say(audit, "not proven: %s", weakness_of(conflict, finding->verdict)));
 }
 
 const char *conflict_fix(struct audit *audit, const struct conflict *conflict)

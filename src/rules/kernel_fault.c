@@ -5,6 +5,11 @@ enum {
     MOST_SUSPECTS_SHOWN = 5
 };
 
+static ptrdiff_t count_shown(const struct fault *fault)
+{
+    return arrlen(fault->suspects) < MOST_SUSPECTS_SHOWN ? arrlen(fault->suspects) : MOST_SUSPECTS_SHOWN;
+}
+
 static const char *name_of_launch(struct audit *audit, const struct call *launch)
 {
     return launch->api->action == ACTION_GRAPH_LAUNCH ? "a graph" : name_of_kernel(audit, launch->row.work_id);
@@ -13,40 +18,64 @@ static const char *name_of_launch(struct audit *audit, const struct call *launch
 static const char *advice_for(int64_t code)
 {
     enum {
-        ILLEGAL_ADDRESS = 700,
         TIMEOUT = 702,
-        ASSERT = 710,
-        MISALIGNED_ADDRESS = 716
+        ASSERT = 710
     };
     if (code == ASSERT)
         return "Read the assertion's message in the program's own output.";
     if (code == TIMEOUT)
         return "Split the kernel into shorter ones, or use a GPU that drives no display.";
-    if (code == MISALIGNED_ADDRESS)
+    if (code == STATUS_MISALIGNED_ADDRESS)
         return "Check the casts to wider types: an access must be aligned to its size.";
-    return code == ILLEGAL_ADDRESS ? "Check the indices and pointers that the kernel uses."
-                                   : "Check the kernel's code.";
+    return code == STATUS_ILLEGAL_ADDRESS ? "Check the indices and pointers that the kernel uses."
+                                          : "Check the kernel's code.";
 }
 
-static void report_fault(struct audit *audit, const struct fault *fault)
+static const char *place_of_stray(struct audit *audit, const struct stray_access *stray)
+{
+    const struct object_row *nearest = model_object(audit->model, stray->nearest_id);
+    uint64_t offset = stray->address - (uint64_t)nearest->handle;
+    if (!nearest->id)
+        return "in no allocation";
+    if (!stray->distance)
+        return say(audit, "at offset %" PRIu64 " of %s allocation of %s", offset,
+                   stray->freed_by_id ? "a freed" : "an", format_bytes(nearest->bytes).text);
+    bool before = stray->address < (uint64_t)nearest->handle;
+    return say(audit, "%s %s the nearest allocation, of %s",
+               format_bytes((int64_t)(stray->distance - !before)).text, before ? "before" : "past the end of",
+               format_bytes(nearest->bytes).text);
+}
+
+static void name_culprit(struct audit *audit, struct finding *finding, const struct stray_access *stray,
+                         const char *cause)
+{
+    const char *verb = stray->access == ACCESS_READ ? "read" : "write";
+    struct call origin = model_call(audit->model, stray->kernel.origin_id),
+                freed = model_call(audit->model, stray->freed_by_id);
+    struct call replay =
+        model_call(audit->model, origin.row.id != stray->kernel.call_id ? stray->kernel.call_id : 0);
+    origin.row.work_id = stray->kernel.work_id;
+    finding->message = say(audit, "%s faulted: %s", name_of_kernel(audit, origin.row.work_id), cause);
+    finding_add_site(audit, finding, "suspect", &origin,
+                     say(audit, "it tried to %s %s at 0x%" PRIx64 ", %s", verb, format_bytes(stray->bytes).text,
+                         stray->address, place_of_stray(audit, stray)));
+    finding_add_site(audit, finding, "replay", &replay, "the graph was launched here");
+    finding_add_creation(audit, finding, model_object(audit->model, stray->nearest_id));
+    finding_add_site(audit, finding, "free", &freed, "it was freed here");
+}
+
+static void name_suspects(struct audit *audit, struct finding *finding, const struct fault *fault,
+                          const struct call *first, const char *cause)
 {
     const struct call *surfaced = &fault->surfaced;
-    const struct failure_row *row = store_get(model_store(audit->model), failure, surfaced->row.id);
-    ptrdiff_t count = arrlen(fault->suspects), shown = count < MOST_SUSPECTS_SHOWN ? count : MOST_SUSPECTS_SHOWN;
-    struct call first = shown ? model_call(audit->model, fault->suspects[shown - 1].call_id) : *surfaced;
-    struct finding *finding = finding_at(audit, &rule_kernel_fault, SEVERITY_ERROR, &first,
-                                         say(audit, "%" PRId64, surfaced->row.result), 1);
-    if (finding->message)
-        return;
-
-    const char *cause = row->description ? row->description : name_of_error(audit, row->name, surfaced->row.result);
+    ptrdiff_t count = arrlen(fault->suspects), shown = count_shown(fault);
     if (count == 1)
-        finding->message = say(audit, "%s faulted: %s", name_of_launch(audit, &first), cause);
+        finding->message = say(audit, "%s faulted: %s", name_of_launch(audit, first), cause);
     else if (count)
         finding->message = say(audit, "one of %td launches faulted: %s", count, cause);
     else
         finding->message = say(audit, "the GPU faulted while no launch of this process was unfinished: %s", cause);
-    bool blocked = shown && first.row.id == surfaced->row.id;
+    bool blocked = shown && first->row.id == surfaced->row.id;
     if (blocked)
         finding_add_site(audit, finding, "suspect", surfaced,
                          "this launch waited for its kernel, and reported the fault");
@@ -56,20 +85,41 @@ static void report_fault(struct audit *audit, const struct fault *fault)
             audit, finding, "suspect", &launch,
             say(audit, "%s was launched here, and not known to have finished", name_of_launch(audit, &launch)));
     }
-    if (!blocked)
+}
+
+static void report_fault(struct audit *audit, const struct fault *fault)
+{
+    const struct call *surfaced = &fault->surfaced;
+    const struct failure_row *row = store_get(model_store(audit->model), failure, surfaced->row.id);
+    int64_t first_id = fault->stray.kernel.origin_id;
+    ptrdiff_t count = first_id ? 1 : arrlen(fault->suspects), shown = count_shown(fault);
+    if (!first_id)
+        first_id = shown ? fault->suspects[shown - 1].call_id : surfaced->row.id;
+    struct call first = model_call(audit->model, first_id);
+    struct finding *finding = finding_at(audit, &rule_kernel_fault, SEVERITY_ERROR, &first,
+                                         say(audit, "%" PRId64, surfaced->row.result), 1);
+    if (finding->message)
+        return;
+
+    const char *cause = row->description ? row->description : name_of_error(audit, row->name, surfaced->row.result);
+    if (fault->stray.kernel.call_id)
+        name_culprit(audit, finding, &fault->stray, cause);
+    else
+        name_suspects(audit, finding, fault, &first, cause);
+    if (!count || first_id != surfaced->row.id)
         finding_add_site(
             audit, finding, "surfaced", surfaced,
             say(audit, "%s reported the fault, and is not its cause", model_call_name(audit->model, surfaced)));
     finding_add_result(audit, finding,
                        &(struct failure){.code = surfaced->row.result, .error = row->name, .log = row->log});
-    if (count > shown)
+    if (count > MOST_SUSPECTS_SHOWN)
         arrput(finding->details, say(audit, "%s had not been waited for either",
                                      format_count(count - shown, "earlier launch", "earlier launches").text));
-    finding->fix =
-        say(audit, "%s %s", advice_for(surfaced->row.result),
-            count > 1
-                ? "CUDA_LAUNCH_BLOCKING=1 narrows this to one launch, and compute-sanitizer names the instruction."
-                : "compute-sanitizer names the instruction.");
+    const char *narrower = model_is_exact(audit->model, surfaced->process->id)
+                               ? "CUDA_LAUNCH_BLOCKING=1"
+                               : "--exact or CUDA_LAUNCH_BLOCKING=1";
+    finding->fix = say(audit, "%s %scompute-sanitizer names the instruction.", advice_for(surfaced->row.result),
+                       count > 1 ? say(audit, "%s narrows this to one launch, and ", narrower) : "");
 }
 
 static void on_end(struct audit *audit, void *state)
@@ -88,8 +138,8 @@ const struct rule rule_kernel_fault = {
         "call. The finding stands once. It names the launches that were not known to have finished, and the call "
         "that reported the fault.",
     .fix = "Check the indices and pointers of the listed kernels. compute-sanitizer names the instruction.",
-    .limits =
-        "Any unfinished launch may be the cause; the five newest are listed. A fault that no later call reports "
-        "is not seen. Failures that follow the fault are not reported.",
+    .limits = "Any unfinished launch may be the cause; the five newest are listed. --exact leaves one for each "
+              "stream, and for a bad address names the kernel and the address. A fault that no later call reports "
+              "is not seen. Failures that follow the fault are not reported.",
     .on_end = on_end,
 };

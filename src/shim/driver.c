@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#include "shim/exact/exact.h"
 #include "shim/image.h"
 #include "shim/session.h"
 #include "shim/thread.h"
@@ -83,6 +84,7 @@ void driver_initialized(void)
         /* Every thread that gets here fills the table, so none goes on without it and none has to wait. */
 #define FIND_QUERY(field, name, ...) driver.field = image_function(&image, #name, NULL);
     DRIVER_QUERIES(FIND_QUERY)
+    DRIVER_ORDERS(FIND_QUERY)
     if (atomic_exchange(&described, true))
         return;
     dlopen(image.path, RTLD_LAZY | RTLD_NOLOAD); /* The table must outlive the program's own handle. */
@@ -93,6 +95,8 @@ void driver_initialized(void)
     for (int ordinal = 0; ordinal < count; ordinal++)
         describe_device(ordinal, count, version);
     timing_start(version);
+    if (options.exact)
+        exact_start();
     session_watch_exit();
 }
 

@@ -1,5 +1,5 @@
 /* driver.h - the shim's own questions to the driver. None of them waits for the GPU, creates a context or is
- * refused during a capture. */
+ * refused during a capture. Only --exact also gives it orders. */
 #pragma once
 
 #include <cuda.h>
@@ -56,9 +56,27 @@
     X(free_node, cuGraphMemFreeNodeGetParams, CUgraphNode, CUdeviceptr *) \
     X(memory_op_node, cuGraphBatchMemOpNodeGetParams, CUgraphNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *)
 
+#define DRIVER_ORDERS(X) \
+    X(is_capturing, cuStreamIsCapturing, CUstream, CUstreamCaptureStatus *) \
+    X(stream_id, cuStreamGetId, CUstream, unsigned long long *) \
+    X(stream_context, cuStreamGetCtx, CUstream, CUcontext *) \
+    X(push_context, cuCtxPushCurrent_v2, CUcontext) \
+    X(pop_context, cuCtxPopCurrent_v2, CUcontext *) \
+    X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode *) \
+    X(load_module, cuModuleLoadData, CUmodule *, const void *) \
+    X(find_function, cuModuleGetFunction, CUfunction *, CUmodule, const char *) \
+    X(find_global, cuModuleGetGlobal_v2, CUdeviceptr *, size_t *, CUmodule, const char *) \
+    X(allocate, cuMemAlloc_v2, CUdeviceptr *, size_t) \
+    X(allocate_pinned, cuMemHostAlloc, void **, size_t, unsigned) \
+    X(set_bytes, cuMemsetD8Async, CUdeviceptr, unsigned char, size_t, CUstream) \
+    X(upload, cuMemcpyHtoDAsync_v2, CUdeviceptr, const void *, size_t, CUstream) \
+    X(launch, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+      CUstream, void **, void **)
+
 #define DRIVER_FIELD(field, name, ...) CUresult (*_Atomic field)(__VA_ARGS__);
 extern struct driver {
     DRIVER_QUERIES(DRIVER_FIELD)
+    DRIVER_ORDERS(DRIVER_FIELD)
 } driver;
 
 /* Whether the question was answered. It is not before the program's cuInit, nor by a driver too old for it. */

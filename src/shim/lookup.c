@@ -90,7 +90,8 @@ static struct outcome lookup_cuda_symbol(void *handle, const char *name, const v
     bool by_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
     if (api < 0 && (by_scope || name[0] != 'c' || name[2] < 'A' || name[2] > 'Z'))
         return pass_on;
-    if (this_thread.busy || lies_in(caller, "libcupti") || (handle == RTLD_NEXT && !shim_is_next(caller, name)))
+    if (this_thread.busy || lies_in(caller, "libcupti") || lies_in(caller, "libsanitizer-public") ||
+        (handle == RTLD_NEXT && !shim_is_next(caller, name)))
         return pass_on;
     void *found = find_without_shim(handle, api, name, caller);
     return (struct outcome){.value = found ? (uintptr_t)wrap_symbol(api, name, found) : 0};

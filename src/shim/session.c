@@ -9,6 +9,7 @@
 #include "base/paths.h"
 #include "shim/collector_link.h"
 #include "shim/driver.h"
+#include "shim/exact/exact.h"
 #include "shim/failure.h"
 #include "shim/image.h"
 #include "shim/modules.h"
@@ -30,12 +31,6 @@ static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static char trace_path[PATH_MAX], problem[PATH_MAX + 256];
 static pid_t recorded_pid;
 static atomic_bool exiting;
-
-static bool is_set(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && *value && strcmp(value, "0") != 0;
-}
 
 static bool is_recorded_variable(const char *entry)
 {
@@ -79,10 +74,10 @@ static const char *begin_recording(void)
 {
     char pattern[PATH_MAX];
     options = (struct options){
-        .all_calls = is_set("CUAUDIT_ALL_CALLS"),
-        .timing = !is_set("CUAUDIT_NO_TIMING"),
-        .exact = is_set("CUAUDIT_EXACT"),
-        .host_races = is_set("CUAUDIT_HOST_RACES"),
+        .all_calls = variable_is_set("CUAUDIT_ALL_CALLS"),
+        .timing = !variable_is_set("CUAUDIT_NO_TIMING"),
+        .exact = variable_is_set("CUAUDIT_EXACT"),
+        .host_races = variable_is_set("CUAUDIT_HOST_RACES"),
     };
     if (!output_pattern_anchor(pattern, output_pattern_given()) || !output_pattern_expand(trace_path, pattern))
         return "CUAUDIT_OUTPUT is too long, or the working folder is gone";
@@ -149,6 +144,7 @@ static void exit_begins(void)
     emit(RECORD_EXITING, NO_BODY);
     modules_refresh();
     timing_finish();
+    exact_finish();
     this_thread.busy = false;
 }
 
@@ -195,6 +191,7 @@ static void forked(void)
     failure_forget_after_fork();
     driver_forget_after_fork();
     timing_forget_after_fork();
+    exact_forget_after_fork();
 }
 
 __attribute__((constructor)) static void loaded(void)
@@ -208,5 +205,9 @@ __attribute__((constructor)) static void loaded(void)
         set_variable("CUAUDIT_OUTPUT", path, true);
     if (set_variable)
         set_variable("NVTX_INJECTION64_PATH", shim_path(), false);
+    /* A harvest waits for its kernel at the head of a hardware queue, and would hold up the streams that share it.
+     */
+    if (set_variable && variable_is_set("CUAUDIT_EXACT"))
+        set_variable("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
     errno = saved_errno;
 }

@@ -149,6 +149,8 @@ static void detach(void)
 static const char *attach(int driver_version)
 {
     static char refusal[96];
+    if (options.exact)
+        return "--exact cannot run beside CUPTI, so the timing rules are off";
     if (!options.timing)
         return "timing was switched off";
     if (program_profiles || getenv("CUDA_INJECTION64_PATH"))

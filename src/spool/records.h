@@ -55,7 +55,7 @@ struct record {
     X(MEMORY_OP, memory_op)         /* - */ \
     X(HOST_FUNCTION, host_function) /* - */ \
     X(OPTION, text)                 /* name, value */ \
-    X(GLOBAL, global)               /* - */ \
+    X(GLOBAL, global)               /* name */ \
     X(OBSERVED, observed)           /* struct extent */
 
 #define RECORD_ENUMERATOR(type, body) RECORD_##type,
@@ -281,17 +281,18 @@ struct host_function_record {
 
 /* Device memory that a module brought with it. */
 struct global_record {
-    uint64_t address, bytes, context;
+    uint64_t address, bytes;
 };
 
 /* `height` rows of `width` bytes. */
 struct extent {
     uint64_t address, width;
     uint32_t pitch, height;
-    uint8_t access, is_hull;
+    uint8_t access, is_hull, may_poll;
+    uint8_t zero[5]; /* Extents are hashed. */
 };
 
 struct observed_record {
     uint64_t ticket, node;
-    uint32_t flags;
+    uint32_t item, flags;
 };

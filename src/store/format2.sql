@@ -9,14 +9,16 @@ CREATE TABLE raw_extents (
     footprint_id INTEGER, item INTEGER, access TEXT NOT NULL,
     address INTEGER, width INTEGER, pitch INTEGER, height INTEGER, -- `height` rows of `width` bytes
     is_hull INTEGER,                                               -- only some of these bytes were touched
+    may_poll INTEGER,                                              -- by an instruction that can wait for a flag
     PRIMARY KEY (footprint_id, item)
 ) WITHOUT ROWID;
 CREATE TABLE raw_observations (
     call_id INTEGER,
-    node INTEGER,  -- its handle, for a kernel of a graph; otherwise 0
-    footprint_id INTEGER,
-    flags INTEGER, -- 1 partial, 2 may poll by loads, 4 may poll by atomics, 8 had not finished at a fault
-    PRIMARY KEY (call_id, node)
+    node INTEGER,  -- the profiler_id of a graph's kernel; otherwise 0
+    item INTEGER,
+footprint_id INTEGER,
+    flags INTEGER, -- 1 partial; 2 unfinished at a fault, and the extents are the accesses that may have caused it
+    PRIMARY KEY (call_id, node, item)
 ) WITHOUT ROWID;
 
 CREATE VIEW options AS SELECT process_id, name, value FROM raw_options;
@@ -24,4 +26,4 @@ CREATE VIEW options AS SELECT process_id, name, value FROM raw_options;
 CREATE VIEW kernel_extents AS
 SELECT o.call_id, nullif(o.node, 0) AS graph_node, e.access, e.address, e.width, e.pitch, e.height, e.is_hull,
        o.flags & 1 AS is_partial
-FROM raw_observations o JOIN raw_extents e ON e.footprint_id = o.footprint_id WHERE NOT o.flags & 8;
+FROM raw_observations o JOIN raw_extents e ON e.footprint_id = o.footprint_id WHERE NOT o.flags & 2;

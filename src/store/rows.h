@@ -100,8 +100,8 @@ enum column_type {
 #define FOOTPRINT_COLUMNS(C, W) C(ID, id)
 #define EXTENT_COLUMNS(C, W) \
     C(ID, footprint_id) C(INT, item) W(access, access) C(INT, address) C(INT, width) C(INT, pitch) C(INT, height) \
-    C(INT, is_hull)
-#define OBSERVATION_COLUMNS(C, W) C(ID, call_id) C(INT, node) C(ID, footprint_id) C(INT, flags)
+    C(INT, is_hull) C(INT, may_poll)
+#define OBSERVATION_COLUMNS(C, W) C(ID, call_id) C(INT, node) C(INT, item) C(ID, footprint_id) C(INT, flags)
 
 /* Row, table without its raw_ prefix, columns. */
 #define TABLES(X) \

@@ -1,0 +1,25 @@
+/* cubin.h - what a module's machine code shows about its kernels that watching their accesses cannot. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "shim/exact/device/ledger.h"
+
+struct kernel_code {
+    const char *name;
+    /* It has bulk or tensor copies, or launches kernels itself. No patch sees what those touch. */
+    bool hides_accesses;
+    bool has_flagged, flags_all; /* The second, if code outside the map has such instructions. */
+    struct code_map code_map;    /* Without its first_pc. */
+};
+
+struct cubin_visitor {
+    void (*on_kernel)(const struct kernel_code *kernel, void *data);
+    void (*on_global)(const char *name, void *data); /* Not for what the compiler made, nor for managed ones. */
+    void *data;
+};
+
+/* Returns false if the bytes are no cubin of a known architecture. */
+bool cubin_read(const void *cubin, size_t size, const struct cubin_visitor *visitor);

@@ -1,0 +1,27 @@
+#include "shim/exact/sanitizer.h"
+
+#include <dlfcn.h>
+
+#include "base/sanitizer_path.h"
+#include "shim/image.h"
+
+#define EMBED(name, file) \
+    __asm__(".pushsection .rodata\n.balign 16\n.globl " #name "\n.hidden " #name "\n" #name ":\n.incbin \"" file \
+            "\"\n.popsection")
+EMBED(patches_image, "patches.fatbin");
+EMBED(harvest_image, "harvest.fatbin");
+
+struct sanitizer sanitizer;
+
+const char *sanitizer_load(void)
+{
+    char path[PATH_MAX];
+    if (!find_sanitizer(path))
+        return SANITIZER_MISSING;
+    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    bool complete = library;
+#define FIND_FUNCTION(name) complete = complete && (sanitizer.name = libc_dlsym(library, #name));
+    SANITIZER_FUNCTIONS(FIND_FUNCTION)
+    dlerror();
+    return complete ? NULL : "the libsanitizer-public.so that was found does not load, or is older than CUDA 12";
+}
