@@ -81,7 +81,8 @@ $(BUILD)/obj/src/%.o: src/%.c
 # The Sanitizer API takes a patch only as machine code for the very GPU. The harvest kernel also carries PTX.
 DEVICE_FLAGS_patches := --compile-as-tools-patch -arch=all
 DEVICE_FLAGS_harvest := -arch=all-major
-$(GENERATED)/%.fatbin: src/shim/exact/device/%.cu $(wildcard src/shim/exact/device/*.h) | check-cuda
+DEVICE_HEADERS := $(wildcard src/shim/exact/device/*.h)
+$(GENERATED)/%.fatbin: src/shim/exact/device/%.cu $(DEVICE_HEADERS) | check-cuda
 	@mkdir -p $(@D)
 	$(NVCC) -ccbin $(CXX) -std=c++20 -Wno-deprecated-gpu-targets -isystem $(SANITIZER_INCLUDE) $(DEVICE_FLAGS_$*) \
 		--fatbin $< -o $@

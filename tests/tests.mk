@@ -8,7 +8,7 @@ PROGRAM_HEADERS := $(wildcard tests/programs/*.h include/*.h)
 WITH_STANDIN := -L$(STANDIN_OUT) -Wl,-rpath-link,$(STANDIN_OUT)
 BUILD_PROGRAM = $(CC) $(CFLAGS) $(LDFLAGS) -O1 -g -Iinclude $(CUDA_FLAGS) $< $(WITH_STANDIN) -pthread -ldl -o $@
 
-C_PROGRAMS := $(addprefix $(PROGRAMS)/,decoding misuse ordering peers process script)
+C_PROGRAMS := $(addprefix $(PROGRAMS)/,decoding exact misuse ordering peers process script)
 $(C_PROGRAMS): $(PROGRAMS)/%: tests/programs/%.c $(PROGRAM_HEADERS) | $(STANDIN_LIBS)
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM) -lcuda
@@ -54,7 +54,14 @@ test-programs: all $(STANDIN_LIBS) $(TEST_PROGRAMS)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/unit/%,$(wildcard tests/unit/test_*.c))
 $(BUILD)/tests/unit/%: tests/unit/%.c tests/unit/unit.h $(CORE_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -Isrc $< $(CORE_OBJECTS) -lcmocka $(TOOL_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -Isrc $< $(filter %.o,$^) -lcmocka $(TOOL_LIBS) -o $@
+
+$(BUILD)/tests/unit/test_footprints: $(call objects,src/shim/exact/extents.c) $(DEVICE_HEADERS)
+$(BUILD)/tests/unit/test_cubin: $(call objects,src/shim/exact/cubin.c) \
+	$(patsubst %,$(BUILD)/tests/unit/instructions-sm_%.cubin,75 80 89 90 100 120)
+$(BUILD)/tests/unit/instructions-%.cubin: tests/programs/instructions.cu
+	@mkdir -p $(@D)
+	$(NVCC) -ccbin $(CXX) -arch=$* --cubin $< -o $@
 
 $(BUILD)/tests/conflict_lister: tests/conflict_lister.c $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Isrc $^ $(TOOL_LIBS) -o $@

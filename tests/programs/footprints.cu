@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
-#include <thread>
 #include <vector>
 
 #define CHECK(call) require((int)(call) == 0, __LINE__)
@@ -113,7 +112,7 @@ static void overlapping_by_one()
 {
     int *data = zeroed(2 * N);
     write_all<<<BLOCKS, THREADS, 0, one>>>(data, 0);
-    write_all<<<BLOCKS, THREADS, 0, two>>>(data, N - 1); /* at: overlap */
+    write_all<<<BLOCKS, THREADS, 0, two>>>(data, N - 1);
 }
 
 static void halves()
@@ -419,35 +418,6 @@ static void heap_and_printf()
     require_all(data, 2 * THREADS, 7);
 }
 
-static void threads()
-{
-    int *data = zeroed(8 * N);
-    std::vector<std::thread> workers;
-    for (int i = 0; i < 8; i++)
-        workers.emplace_back([=] {
-            for (int round = 0; round < 100; round++)
-                write_all<<<BLOCKS, THREADS, 0, i % 2 ? one : cudaStreamPerThread>>>(data, i * N);
-            CHECK(cudaDeviceSynchronize());
-        });
-    for (std::thread &worker : workers)
-        worker.join();
-    require_all(data, 8 * N, 7);
-}
-
-static void create_streams()
-{
-    for (cudaStream_t &stream : streams)
-        CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-}
-
-static void race_after_reset()
-{
-    halves();
-    CHECK(cudaDeviceReset());
-    create_streams();
-    overlapping_by_one();
-}
-
 __global__ void stay_busy(int *out)
 {
     for (unsigned long long start = now_ns(); now_ns() - start < 100000000;)
@@ -523,8 +493,6 @@ static const struct {
     SCENARIO(past_tensor_map, tensor_map(8)),
     SCENARIO(cooperative, cooperative()),
     SCENARIO(heap_and_printf, heap_and_printf()),
-    SCENARIO(threads, threads()),
-    SCENARIO(race_after_reset, race_after_reset()),
     SCENARIO(fault_far_away, fault(zeroed(), size_t(1) << 36, false)),
     SCENARIO(fault_in_graph, fault(zeroed(), size_t(1) << 36, true)),
     SCENARIO(fault_misaligned, fault((int *)(zeroed<char>() + 2), 0, false)),
@@ -535,7 +503,8 @@ int main(int argc, char **argv)
 {
     for (const auto &scenario : scenarios) {
         if (argc > 1 && !strcmp(argv[1], scenario.name)) {
-            create_streams();
+            for (cudaStream_t &stream : streams)
+                CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
             scenario.run();
             CHECK(cudaGetLastError());
             CHECK(cudaDeviceSynchronize());

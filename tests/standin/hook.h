@@ -58,3 +58,13 @@ uint64_t standin_now(void);
 bool standin_faulted(void);
 /* The graph's id in the high half, the node's position in the low half. Zero for an unknown handle. */
 uint64_t standin_node_id(const void *node);
+
+/* How the stand-in Sanitizer API learns of contexts, modules and accesses. Each runs under the driver's lock. */
+struct standin_tool {
+    void (*on_context)(void *context, bool is_new);
+    const char *(*ptx_for)(const void *image);
+    void (*on_module)(void *module);
+    void (*on_kernel)(void *context, void *module, const char *name, void *node, void **arguments);
+    void (*on_words)(uint64_t address, uint64_t bytes, bool writes);
+};
+extern const struct standin_tool *standin_tool;

@@ -1,10 +1,10 @@
-# The stand-ins for NVIDIA's driver, runtime and CUPTI. Needs CC, CFLAGS, LDFLAGS, BUILD,
+# The stand-ins for NVIDIA's driver, runtime, CUPTI and Sanitizer API. Needs CC, CFLAGS, LDFLAGS, BUILD, NVCC,
 # CUDA_FLAGS and CUPTI_INCLUDE.
 
 STANDIN_OUT := $(BUILD)/tests/standin
 STANDIN_OBJ := $(BUILD)/obj/tests/standin
 STANDIN_LIBS := $(addprefix $(STANDIN_OUT)/,libcuda.so.1 libcuda.so libcudart.so.13 libcudart.so.12 libcudart.so \
-	libcudart_static.a libcupti.so.13 libcupti.so)
+	libcudart_static.a libcupti.so.13 libcupti.so libsanitizer-public.so)
 STANDIN_TEST := $(STANDIN_OUT)/test_standin
 
 # Version scripts choose the exports. Some entry points have no prototype in any header.
@@ -62,6 +62,20 @@ $(STANDIN_OBJ)/cupti/call_names.o: $(STANDIN_OBJ)/cupti/call_names.c
 
 $(STANDIN_OUT)/libcupti.so.13: $(call standin_objects,cupti) $(STANDIN_OBJ)/cupti/call_names.o \
 		$(STANDIN_OUT)/libcuda.so.1 tests/standin/cupti/exports.map
+	$(STANDIN_LINK) $(STANDIN_RPATH)
+
+$(STANDIN_OBJ)/sanitizer/kernels.cubin: tests/programs/kernels.h
+	@mkdir -p $(@D)
+	echo 'int puts(const char *); int main(void) { return puts(kernels_ptx) < 0; }' | \
+		$(CC) -include $< -x c - -o $(@D)/print_ptx
+	$(@D)/print_ptx >$(@D)/kernels.ptx
+	$(NVCC) -arch=sm_90 --cubin $(@D)/kernels.ptx -o $@
+
+$(STANDIN_OBJ)/sanitizer/sanitizer.o: tests/standin/sanitizer/sanitizer.c $(STANDIN_OBJ)/sanitizer/kernels.cubin
+	$(STANDIN_COMPILE) -Isrc -I$(@D)
+
+$(STANDIN_OUT)/libsanitizer-public.so: $(STANDIN_OBJ)/sanitizer/sanitizer.o $(STANDIN_OUT)/libcuda.so.1 \
+		tests/standin/sanitizer/exports.map
 	$(STANDIN_LINK) $(STANDIN_RPATH)
 
 $(STANDIN_TEST): $(STANDIN_OBJ)/test_standin.o $(addprefix $(STANDIN_OUT)/,libcudart_static.a libcupti.so.13 libcuda.so.1) \

@@ -1,16 +1,11 @@
+#include <string.h>
+
 #include "model/box.h"
 #include "unit.h"
 
 enum {
     SPACE = 1024
 };
-
-static uint64_t below(uint64_t limit)
-{
-    static uint64_t state = 1;
-    state = state * 6364136223846793005U + 1442695040888963407U;
-    return (state >> 33) % limit;
-}
 
 static struct box random_box(bool bytes[SPACE])
 {
@@ -32,8 +27,40 @@ TEST(boxes_meet_where_their_bytes_do)
     }
 }
 
+static int by_start(const void *left, const void *right)
+{
+    return (int)(((const struct box *)left)->start - ((const struct box *)right)->start);
+}
+
+static struct pieces random_pieces(struct box boxes[3], bool bytes[SPACE])
+{
+    size_t count = 1 + below(3);
+    for (size_t i = 0; i < count; i++)
+        boxes[i] = random_box(bytes);
+    qsort(boxes, count, sizeof *boxes, by_start);
+    return (struct pieces){boxes, count};
+}
+
+TEST(pieces_meet_inside_a_window)
+{
+    for (int round = 0; round < 30000; round++) {
+        bool these[SPACE] = {0}, those[SPACE] = {0}, shared = false;
+        struct box ours[3], theirs[3];
+        struct pieces one = random_pieces(ours, these), other = random_pieces(theirs, those);
+        uint64_t from = below(200), to = from + below(40), run = 0;
+        for (uint64_t i = from; i < to; i++)
+            shared |= these[i] && those[i];
+        uint64_t byte = pieces_shared_byte(pieces_between(one, from, to), other, from, to, &run);
+        assert_int_equal(byte != NO_BYTE, shared);
+        for (uint64_t i = byte; shared && i < byte + (run ? run : 1); i++)
+            assert_true(i >= from && i < to && these[i] && those[i]);
+        const bool *next = memchr(these + from, true, SPACE - from);
+        assert_int_equal(pieces_next_byte(one, from), next ? (uint64_t)(next - these) : NO_BYTE);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(boxes_meet_where_their_bytes_do)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(boxes_meet_where_their_bytes_do), cmocka_unit_test(pieces_meet_inside_a_window)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,6 +15,14 @@
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define IN_FOLDER(name) cmocka_unit_test_setup_teardown(name, enter_new_folder, remove_folder)
 
+/* Seeded, so that a failure comes again. */
+static inline uint64_t below(uint64_t limit)
+{
+    static uint64_t state = 1;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    return (state >> 33) % limit;
+}
+
 static inline int enter_new_folder(void **state)
 {
     const char *parent = getenv("TMPDIR");

@@ -2,7 +2,6 @@
 
 #include <semaphore.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "shim/exact/extents.h"
@@ -29,17 +28,6 @@ static void emit_observation(const struct pending *launch, uint32_t node, unsign
                                        flags | (launch->nodes[node].is_partial ? OBSERVED_PARTLY : 0)};
     memcpy((char *)record + BODY_BYTES(sizeof *record), extents, count * sizeof *extents);
     emit_commit(RECORD_OBSERVED, sizeof *record, count * sizeof *extents);
-}
-
-static struct extent extent_of(const struct find *find)
-{
-    return (struct extent){find->address,
-                           find->width,
-                           find->pitch,
-                           find->height,
-                           find->kind % KIND_POLL,
-                           !!(find->kind & KIND_HULL),
-                           !!(find->kind & KIND_POLL)};
 }
 
 static int by_node(const void *left, const void *right)

@@ -43,10 +43,14 @@ static void activate(struct context *context)
     static uint32_t last_id;
     context->id = ++last_id;
     context->legacy = default_stream_new(context);
+    if (standin_tool)
+        standin_tool->on_context(context, true);
 }
 
 static void deactivate(struct context *context)
 {
+    if (standin_tool)
+        standin_tool->on_context(context, false);
     tables_drop(context);
     regions_drop(context);
     *context = (struct context){.device = context->device, .root = context->root, .retains = context->retains};

@@ -205,7 +205,8 @@ int function_shared_limit(const struct function *function);
 struct work {
     CUgraphNodeType type;
     struct context *context;
-    struct payload *payload; /* Holds the arrays that the parameters point to. */
+    struct payload *payload;
+    struct node *node; /* Set as a graph runs it. */ /* Holds the arrays that the parameters point to. */
     const struct symbol *symbol;
     bool synchronous;
     union {

@@ -26,6 +26,11 @@ static uint64_t evaluate(const struct work *work, struct formula formula)
     size_t size = (threads < formula.count ? threads : formula.count) * sizeof(uint32_t);
     if (size == 0)
         return 0;
+    for (int i = 0; i < 3 && standin_tool; i++) {
+        const CUdeviceptr *operands[] = {formula.a, formula.b, &formula.out};
+        if (operands[i])
+            standin_tool->on_words(*operands[i], size, operands[i] == &formula.out);
+    }
     if (!reachable(work, &formula.out, size) || !reachable(work, formula.a, size) ||
         !reachable(work, formula.b, size)) {
         fault_raise();
@@ -87,5 +92,8 @@ uint64_t kernel_run(const struct work *work, struct standin_work *report)
     memcpy(report->block, (uint32_t[]){launch->blockDimX, launch->blockDimY, launch->blockDimZ},
            sizeof(report->block));
     report->shared_bytes = launch->sharedMemBytes;
+    const struct function *function = standin_tool ? table_find(&functions, launch->func) : NULL;
+    if (function)
+        standin_tool->on_kernel(work->context->root, function->module, work->symbol->name, work->node, launch->kernelParams);
     return emulate(work);
 }

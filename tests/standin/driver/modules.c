@@ -39,11 +39,13 @@ static CUresult load(struct table *table, const void *image, struct module **out
     REQUIRE_ARGUMENT(image);
     struct context *context = this_call->context ? this_call->context->root : NULL;
     const struct symbol *symbols;
-    TRY(ptx_parse(image, &symbols));
+    TRY(ptx_parse(standin_tool ? standin_tool->ptx_for(image) : image, &symbols));
     if (context)
         TRY(host_wait(context->done));
     *out = table_new(table, context);
     **out = (struct module){symbols, context};
+    if (standin_tool)
+        standin_tool->on_module(*out);
     return CUDA_SUCCESS;
 }
 

@@ -6,7 +6,6 @@
 #include "warp.h"
 
 enum {
-    MOST_TILE_FINDS = 1024,
     MOST_PAUSES = 2500
 };
 
@@ -73,8 +72,8 @@ DEVICE int end_of_bits(const uint64_t *tile)
 /* The mailbox keeps a place for every tile. Once the other places have gone, the rest of a tile is a hull. */
 DEVICE void describe_tile(struct ledger *ledger, union tile_key key, const uint64_t *tile)
 {
-    unsigned posted = 0, spare = MOST_FINDS - ledger->tile_count - 2 * warp_count();
-    bool is_crowded = false;
+    unsigned spare = MOST_FINDS - ledger->tile_count - 2 * warp_count();
+    bool is_first = true, is_crowded = false;
     for (int start = first_difference(tile, 0, ALL_CLEAR); start < TILE_BITS;) {
         int end = first_difference(tile, start, ALL_SET), next = first_difference(tile, end, ALL_CLEAR);
         int pitch = next - start, height = 1;
@@ -83,14 +82,14 @@ DEVICE void describe_tile(struct ledger *ledger, union tile_key key, const uint6
             height += (first_difference(tile, next, pitch) - end - 1) / pitch;
             next = first_difference(tile, end + (height - 1) * pitch, ALL_CLEAR);
         }
-        if (!posted && next < TILE_BITS)
+        if (is_first && next < TILE_BITS)
             is_crowded = value_of_lane(ALL_LANES, fresh(ledger->find_count), 0) >= spare;
-        if (next < TILE_BITS && (is_crowded || posted == MOST_TILE_FINDS)) {
+        if (next < TILE_BITS && is_crowded) {
             post(ledger, key, start, end_of_bits(tile) - start, 0, 1, KIND_HULL);
             return;
         }
         is_crowded = post(ledger, key, start, end - start, height > 1 ? pitch : 0, height, 0) >= spare;
-        posted++;
+        is_first = false;
         start = next;
     }
 }

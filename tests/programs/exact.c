@@ -1,0 +1,167 @@
+/* Races that only the kernels' true bytes can prove or clear. */
+#include <pthread.h>
+
+#include "common.h"
+#include "cuaudit.h"
+
+enum {
+    WORD = sizeof(uint32_t)
+};
+
+static CUcontext context;
+static CUmodule module;
+static CUfunction fill, add;
+static CUstream a, b;
+static CUdeviceptr data, spare;
+
+#define FILL_AT(stream, address, count) CHECK(LAUNCH(fill, COUNT, stream, &(CUdeviceptr){address}, &(uint32_t){7}, &(uint32_t){count}))
+#define ADD_TO_SPARE(stream, address) CHECK(LAUNCH(add, COUNT, stream, &(CUdeviceptr){address}, &(CUdeviceptr){address}, &spare, &(uint32_t){COUNT}))
+
+static void set_up(void)
+{
+    context = use_device(0);
+    module = load_module();
+    CHECK(cuModuleGetFunction(&fill, module, "fill"));
+    CHECK(cuModuleGetFunction(&add, module, "_Z3addPKjS0_Pjj"));
+    a = new_stream(CU_STREAM_NON_BLOCKING);
+    b = new_stream(CU_STREAM_NON_BLOCKING);
+    CHECK(cuMemAlloc(&data, 64 * BYTES)); /* at: data */
+    spare = device_buffer();
+}
+
+static void overlap(void)
+{
+    set_up();
+    FILL_AT(a, data, COUNT); /* at: first */
+    FILL_AT(b, data + BYTES - WORD, COUNT); /* at: second */
+}
+
+static void side_by_side(void)
+{
+    set_up();
+    FILL_AT(a, data, COUNT);
+    FILL_AT(b, data + BYTES, COUNT);
+}
+
+static void suspect(uint32_t count)
+{
+    set_up();
+    FILL_AT(a, data, count); /* at: filled */
+    ADD_TO_SPARE(b, data); /* at: added */
+}
+
+static void true_suspect(void)
+{
+    suspect(COUNT);
+}
+
+static void false_suspect(void)
+{
+    suspect(0);
+}
+
+static void copy_into_the_middle(void)
+{
+    set_up();
+    ADD_TO_SPARE(a, data);
+    CHECK(cuMemsetD8Async(data + BYTES / 2, 0, 1, b));
+}
+
+static void ignored_word(void)
+{
+    set_up();
+    cuaudit_ignore((void *)(data + BYTES - WORD), WORD);
+    FILL_AT(a, data, COUNT);
+    FILL_AT(b, data + BYTES - WORD, COUNT);
+}
+
+static void free_too_early(void)
+{
+    CUdeviceptr pooled;
+    set_up();
+    CHECK(cuMemAllocAsync(&pooled, BYTES, a));
+    CHECK(cuStreamSynchronize(a));
+    FILL_AT(b, pooled, COUNT);
+    CHECK(cuMemFreeAsync(pooled, a));
+}
+
+static CUgraph fork_and_join(size_t second_offset)
+{
+    CUgraph graph;
+    CUevent event = new_event();
+    CHECK(cuStreamBeginCapture(a, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuEventRecord(event, a));
+    CHECK(cuStreamWaitEvent(b, event, 0));
+    FILL_AT(a, data, COUNT);
+    FILL_AT(b, data + second_offset, COUNT);
+    CHECK(cuEventRecord(event, b));
+    CHECK(cuStreamWaitEvent(a, event, 0));
+    CHECK(cuStreamEndCapture(a, &graph));
+    return graph;
+}
+
+static void update_graph(size_t second_offset)
+{
+    CUgraphExec exec;
+    set_up();
+    CHECK(cuGraphInstantiate(&exec, fork_and_join(BYTES), 0));
+    CHECK(cuGraphLaunch(exec, a));
+    CHECK(cuGraphExecUpdate(exec, fork_and_join(second_offset), &(CUgraphExecUpdateResultInfo){0}));
+    CHECK(cuGraphLaunch(exec, a));
+}
+
+static void graph_side_by_side(void)
+{
+    update_graph(2 * BYTES);
+}
+
+static void graph_overlap(void)
+{
+    update_graph(WORD);
+}
+
+static void *fill_own_part(void *part)
+{
+    CHECK(cuCtxSetCurrent(context));
+    for (int round = 0; round < 200; round++)
+        FILL_AT((uintptr_t)part % 2 ? a : CU_STREAM_PER_THREAD, data + (uintptr_t)part * BYTES, COUNT);
+    CHECK(cuCtxSynchronize());
+    return NULL;
+}
+
+static void threads(void)
+{
+    pthread_t workers[6];
+    set_up();
+    for (uintptr_t i = 0; i < sizeof workers / sizeof *workers; i++)
+        CHECK(pthread_create(&workers[i], NULL, fill_own_part, (void *)i));
+    for (size_t i = 0; i < sizeof workers / sizeof *workers; i++)
+        CHECK(pthread_join(workers[i], NULL));
+}
+
+static void overlap_after_reset(void)
+{
+    side_by_side();
+    CHECK(cuDevicePrimaryCtxReset(0));
+    overlap();
+}
+
+static void overlap_then_abort(void)
+{
+    overlap();
+    CHECK(cuCtxSynchronize());
+    abort();
+}
+
+static void fault(void)
+{
+    set_up();
+    FILL_AT(a, data, COUNT);
+    FILL_AT(a, 0x100000, 1); /* at: fault */
+    FILL_AT(a, spare, COUNT);
+    EXPECT(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS); /* at: surfaced */
+}
+
+MAIN(SCENARIO(overlap), SCENARIO(side_by_side), SCENARIO(true_suspect), SCENARIO(false_suspect), SCENARIO(copy_into_the_middle),
+     SCENARIO(ignored_word), SCENARIO(free_too_early), SCENARIO(graph_side_by_side), SCENARIO(graph_overlap), SCENARIO(threads),
+     SCENARIO(overlap_after_reset), SCENARIO(overlap_then_abort), SCENARIO(fault))
