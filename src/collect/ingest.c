@@ -18,6 +18,9 @@ void catalog_free(struct catalog *catalog)
     for (ptrdiff_t i = 0; i < hmlen(catalog->locations); i++)
         arrfree(catalog->locations[i].value);
     hmfree(catalog->locations);
+    for (ptrdiff_t i = 0; i < hmlen(catalog->python_stacks); i++)
+        arrfree(catalog->python_stacks[i].value);
+    hmfree(catalog->python_stacks);
     hmfree(catalog->modules);
     hmfree(catalog->apis);
     hmfree(catalog->kernels);
@@ -184,7 +187,11 @@ void process_ingest(struct process *process, const struct record *record, uint32
         module_unloaded(process, record);
         break;
     case RECORD_STACK:
+    case RECORD_MIXED_STACK:
         stack_described(process, record);
+        break;
+    case RECORD_PYTHON_STACK:
+        python_stack_described(process, record);
         break;
     case RECORD_DEVICE:
         device_described(process, record);
@@ -280,6 +287,7 @@ void process_end(struct process *process, enum ending ending)
     arrfree(process->devices);
     arrfree(process->modules);
     hmfree(process->stacks);
+    hmfree(process->python_stacks);
     objects_free(process);
     hmfree(process->kernels);
     hmfree(process->node_origins);

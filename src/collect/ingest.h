@@ -15,6 +15,16 @@ int64_t recent_get(struct recent *map, uint64_t key); /* 0 if absent. */
 void recent_put(struct recent *map, uint64_t key, int64_t value);
 void recent_free(struct recent *map);
 
+struct python_call {
+    const struct frame *frame;
+    bool is_entry;
+};
+
+struct python_stack_entry {
+    uint64_t key;
+    struct python_call *value; /* An stb_ds array, innermost first, that the catalog owns. */
+};
+
 /* What all processes of a trace share: the ids of rows that are stored once. */
 struct catalog {
     struct store *store;
@@ -30,6 +40,7 @@ struct catalog {
         uint64_t key;
         struct frame *value;
     } * locations;
+    struct python_stack_entry *python_stacks;
 };
 
 /* The latest life of a handle or an address. */
@@ -90,6 +101,7 @@ struct process {
 
     struct loaded_module *modules; /* stacks.c */
     struct number_entry *stacks;
+    struct python_stack_entry *python_stacks; /* python.c */
 
     struct { /* objects.c */
         struct handle_key key;
@@ -159,8 +171,13 @@ void graph_store(struct process *process, int64_t call_id, const void *begin, co
 /* stacks.c */
 void module_loaded(struct process *process, const struct record *record);
 void module_unloaded(struct process *process, const struct record *record);
+const struct loaded_module *module_at(const struct process *process, uint64_t address); /* Or NULL. */
 void stack_described(struct process *process, const struct record *record);
 int64_t frame_id_at(struct process *process, uint64_t address);
+
+/* python.c */
+void python_stack_described(struct process *process, const struct record *record);
+void python_frames_add(struct process *process, struct stack *stack, const struct mixed_stack_record *parts);
 
 /* ranges.c */
 void range_stepped(struct process *process, struct thread *thread, const struct record *record);

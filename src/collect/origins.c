@@ -33,6 +33,16 @@ static const char *const library_folders[] = {
     "/usr/local/cuda*", "/opt/nvidia/*", "*/site-packages/*",   "*/dist-packages/*",
     "*/lib-dynload/*",  "*/.triton/*",   "*/torchinductor_*/*",
 };
+static const char *const python_library_files[] = {
+    "*/lib/python3.[0-9]*/*",
+    "*/lib64/python3.[0-9]*/*",
+    "*/python3[0-9]*.zip/*",
+    "*/huggingface/modules/*",
+    "/usr/bin/*",
+    "/usr/local/bin/*",
+    "*/.local/bin/*",
+};
+static const char *const python_prompts[] = {"<stdin>", "<stdin-*", "<python-input-*", "<ipython-input-*"};
 static const char *const header_folders[] = {
     "/usr/include/*",
     "/usr/lib/*",
@@ -78,9 +88,44 @@ bool is_installed_header(const char *file)
     return matches_any(header_folders, file) || has_landmark(file, "/include/", "include/cuda_runtime_api.h");
 }
 
-static enum origin origin_by_place(const struct frame *frame)
+/* torch.compile names its files by a hash, in whichever folder its cache is. */
+static bool is_generated_by_inductor(const char *name)
+{
+    enum {
+        HASH_CHARS = 52
+    };
+    return name[0] == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == HASH_CHARS &&
+           !strcmp(name + HASH_CHARS, ".py");
+}
+
+static bool is_python_library(const char *file)
+{
+    /* Frozen modules, and code compiled from a string. */
+    if (file[0] == '<')
+        return !matches_any(python_prompts, file);
+    /* The landmarks are of an environment's commands, and of a PyTorch that runs from its source tree. */
+    return matches_any(library_folders, file) || matches_any(python_library_files, file) ||
+           is_generated_by_inductor(path_base(file)) || has_landmark(file, "/bin/", "pyvenv.cfg") ||
+           has_landmark(file, "/bin/", "conda-meta") || has_landmark(file, "/torch/", "torch/_tensor.py");
+}
+
+/* The script of `python -c` has the name that generated code has elsewhere. */
+static void claim_command_line(struct stack *stack)
+{
+    struct frame *outermost = NULL;
+    arr_each(frame, stack->frames)
+        if (frame_is_python(frame))
+            outermost = frame;
+    if (outermost && !strcmp(outermost->at.file, "<string>") &&
+        !strcmp(or_empty(outermost->at.function), "<module>"))
+        outermost->origin = ORIGIN_OWN;
+}
+
+enum origin origin_by_place(const struct frame *frame)
 {
     const char *path = frame->module->path;
+    if (frame_is_python(frame))
+        return is_python_library(frame->at.file) ? ORIGIN_LIBRARY : ORIGIN_OWN;
     if (!path)
         return ORIGIN_LIBRARY;
     if (starts_with(or_empty(frame->at.function), "libcudart_static_") ||
@@ -186,6 +231,7 @@ void classify_stack(struct symbols *symbols, struct stack *stack)
     arr_each(frame, stack->frames)
         if (frame->origin == ORIGIN_OWN)
             frame->origin = origin_by_place(frame);
+    claim_command_line(stack);
     size_t inside = find_runtime(symbols, stack);
     while (inside < arrlenu(stack->frames) && stack->frames[inside].origin == ORIGIN_CUDA)
         inside++;

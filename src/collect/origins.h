@@ -4,6 +4,8 @@
 #include "collect/symbols.h"
 
 bool is_installed_header(const char *file);
+/* Whose code the frame is, as far as its file and module tell. */
+enum origin origin_by_place(const struct frame *frame);
 /* Sets every frame's origin, and the runtime call that the frames show. */
 void classify_stack(struct symbols *symbols, struct stack *stack);
 /* Resolves again the frames that have no line, with whatever files `symbols` can find now. */

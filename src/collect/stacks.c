@@ -42,25 +42,28 @@ void module_unloaded(struct process *process, const struct record *record)
     }
 }
 
+const struct loaded_module *module_at(const struct process *process, uint64_t address)
+{
+    arr_each(loaded, process->modules)
+        if (address >= loaded->start && address < loaded->end)
+            return loaded;
+    return NULL;
+}
+
 /* One frame, or several where calls were inlined. */
 static const struct frame *frames_at(struct process *process, uint64_t address)
 {
     static const struct module_row no_module;
     struct catalog *catalog = process->catalog;
-    const struct module_row *module = &no_module;
-    uint64_t offset = address;
-    arr_each(loaded, process->modules) {
-        if (address >= loaded->start && address < loaded->end) {
-            module = loaded->module;
-            offset = address - loaded->base;
-            break;
-        }
-    }
+    const struct loaded_module *loaded = module_at(process, address);
+    const struct module_row *module = loaded ? loaded->module : &no_module;
+    uint64_t offset = loaded ? address - loaded->base : address;
     uint64_t key = hash_number(module->id, (int64_t)offset);
     struct frame *frames = hmget(catalog->locations, key);
     if (!frames) {
         symbols_resolve(catalog->symbols, module, offset, &frames);
         arr_each(frame, frames) {
+            frame->origin = origin_by_place(frame);
             frame->at.id = store_new_id(catalog->store, TABLE_frame);
             store_put(catalog->store, frame, &frame->at);
         }
@@ -89,7 +92,8 @@ static int64_t store_stack(struct catalog *catalog, struct stack *stack)
 
 void stack_described(struct process *process, const struct record *record)
 {
-    uint64_t key = BODY(stack, record)->key, identity = 0;
+    bool is_mixed = record->type == RECORD_MIXED_STACK;
+    uint64_t key = is_mixed ? BODY(mixed_stack, record)->key : BODY(stack, record)->key, identity = 0;
     if (hmget(process->stacks, key))
         return;
     size_t size;
@@ -98,11 +102,13 @@ void stack_described(struct process *process, const struct record *record)
     for (size_t i = 0; i < size / sizeof *addresses; i++) {
         /* A return address may already belong to the next line. */
         const struct frame *frames = frames_at(process, addresses[i] - 1);
-        arr_each(frame, frames) {
+        arr_each(frame, frames)
             arrput(stack.frames, *frame);
-            identity = hash_number(identity, frame->at.id);
-        }
     }
+    if (is_mixed)
+        python_frames_add(process, &stack, BODY(mixed_stack, record));
+    arr_each(frame, stack.frames)
+        identity = hash_number(identity, frame->at.id);
     int64_t id = hmget(process->catalog->stacks, identity);
     if (!id) {
         id = store_stack(process->catalog, &stack);

@@ -101,7 +101,7 @@ const char *demangle(struct arena *arena, const char *name, bool with_parameters
     return kept;
 }
 
-static const char *read_source_line(struct arena *arena, const char *path, int number)
+const char *read_source_line(struct arena *arena, const char *path, int number)
 {
     struct stat status;
     bool readable = !stat(path, &status) && S_ISREG(status.st_mode) && status.st_size <= MAX_SOURCE_BYTES;

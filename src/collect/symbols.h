@@ -18,5 +18,7 @@ const struct binary *symbols_binary(struct symbols *symbols, const struct module
 bool symbols_has_static_runtime(struct symbols *symbols, const struct module_row *module);
 const char *symbols_keep(struct symbols *symbols, const char *text);
 
+/* NULL if the file cannot be read, or has no such line. */
+const char *read_source_line(struct arena *arena, const char *path, int number);
 /* A name that is not mangled comes back as it is. */
 const char *demangle(struct arena *arena, const char *name, bool with_parameters);

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "report/report.h"
 #include "report/text_out.h"
 
@@ -73,21 +74,51 @@ static int columns_of(const char *text, size_t length)
     return columns;
 }
 
+static bool is_python(const struct site_frame *frame)
+{
+    return frame->file && !frame->module;
+}
+
+static bool is_site(const struct site *site, const struct site_frame *frame)
+{
+    return frame->origin == site->at.origin && frame->offset == site->at.offset && frame->line == site->at.line &&
+           is_python(frame) == is_python(&site->at);
+}
+
+/* One line for the libraries' Python code between the site and the call. */
+static void put_folded(struct page *page, const struct site *site)
+{
+    const struct site_frame *innermost = NULL;
+    int64_t count = 0;
+    for (const struct site_frame *frame = site->stack; frame < site->stack + arrlen(site->stack); frame++) {
+        if (is_site(site, frame))
+            break;
+        if (is_python(frame) && !count++)
+            innermost = frame;
+    }
+    if (!count)
+        return;
+    put_margin(page, "| ");
+    put(page, NULL, "  through %s, down to ", format_count(count, "library frame", "library frames").text);
+    put_place(page, innermost);
+    end_line(page);
+}
+
 /* The way into a helper often says more than the helper's own line. */
 static void put_callers(struct page *page, const struct site *site)
 {
     int shown = 0;
     bool past_site = false;
     arr_each(frame, site->stack) {
-        bool is_program = frame->origin == site->at.origin && (frame->function || !site->at.function);
+        bool is_program = frame->origin == site->at.origin && (frame->function || !site->at.function) &&
+                          (frame->origin == ORIGIN_OWN || is_python(frame) == is_python(&site->at));
         if (past_site && is_program && shown++ < MOST_CALLERS) {
             put_margin(page, "| ");
             put(page, NULL, "  called from ");
             put_place(page, frame);
             end_line(page);
         }
-        past_site |=
-            frame->origin == site->at.origin && frame->offset == site->at.offset && frame->line == site->at.line;
+        past_site |= is_site(site, frame);
     }
 }
 
@@ -113,8 +144,10 @@ static void put_site(struct page *page, const struct finding *finding, const str
                          : "- ",
         site->label);
     end_line(page);
-    if (is_first && (finding->severity != SEVERITY_NOTE || site->at.origin == ORIGIN_OWN))
+    if (is_first && (finding->severity != SEVERITY_NOTE || site->at.origin == ORIGIN_OWN)) {
+        put_folded(page, site);
         put_callers(page, site);
+    }
 }
 
 static void put_remark(struct page *page, const char *heading, const char *text)

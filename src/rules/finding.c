@@ -75,7 +75,8 @@ void finding_add_site(struct audit *audit, struct finding *finding, const char *
     const struct frame *blamed = stack_site(stack);
     struct site site = {
         .role = role,
-        .label = arena_text(&audit->arena, label),
+        .label = stack_borrowed(stack, blamed) ? say(audit, "%s (autograd's thread, working for this line)", label)
+                                               : arena_text(&audit->arena, label),
         .call = arena_text(&audit->arena, model_call_name(audit->model, call)),
         .kernel = arena_text(&audit->arena, kernel_of_work(audit, call->row.work_id)),
         .range = arena_text(&audit->arena, range_of(audit, call)),

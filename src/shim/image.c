@@ -143,26 +143,25 @@ static bool has_version(const struct image *image, uint32_t symbol, const char *
     return false;
 }
 
-static void *function_at(const struct image *image, uint32_t index, const char *name, const char *version)
+static const ElfW(Sym) * symbol_at(const struct image *image, uint32_t index, const char *name, const char *version)
 {
     const ElfW(Sym) *symbols = dynamic_pointer(image, DT_SYMTAB);
     const char *strings = dynamic_pointer(image, DT_STRTAB);
     if (!symbols || !strings || symbols[index].st_shndx == SHN_UNDEF ||
         strcmp(strings + symbols[index].st_name, name) != 0 || !has_version(image, index, version))
         return NULL;
-    void *address = (void *)(image->base + symbols[index].st_value);
-    return ELF64_ST_TYPE(symbols[index].st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+    return &symbols[index];
 }
 
-void *image_function(const struct image *image, const char *name, const char *version)
+static const ElfW(Sym) * find_symbol(const struct image *image, const char *name, const char *version)
 {
-    void *found = NULL;
+    const ElfW(Sym) *found = NULL;
     const uint32_t *table = dynamic_pointer(image, DT_GNU_HASH);
     if (!table) {
         /* The older hash table's second word is the number of symbols. */
         table = dynamic_pointer(image, DT_HASH);
         for (uint32_t index = 1; table && !found && index < table[1]; index++)
-            found = function_at(image, index, name, version);
+            found = symbol_at(image, index, name, version);
         return found;
     }
     uint32_t hash = 5381, bucket_count = table[0], first_hashed = table[1], bloom_words = table[2];
@@ -172,11 +171,29 @@ void *image_function(const struct image *image, const char *name, const char *ve
     const uint32_t *chains = buckets + bucket_count;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index && !found; index++) {
         if ((chains[index - first_hashed] | 1) == (hash | 1))
-            found = function_at(image, index, name, version);
+            found = symbol_at(image, index, name, version);
         if (chains[index - first_hashed] & 1)
             break;
     }
     return found;
+}
+
+void *image_function(const struct image *image, const char *name, const char *version)
+{
+    const ElfW(Sym) *symbol = find_symbol(image, name, version);
+    if (!symbol)
+        return NULL;
+    void *address = (void *)(image->base + symbol->st_value);
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+}
+
+bool image_function_holds_any(const struct image *image, const char *name, void *const *addresses, int count)
+{
+    const ElfW(Sym) *symbol = find_symbol(image, name, NULL);
+    for (int i = 0; symbol && i < count; i++)
+        if ((uintptr_t)addresses[i] - (image->base + symbol->st_value) < symbol->st_size)
+            return true;
+    return false;
 }
 
 bool image_needs(const struct image *image, const struct image *library)

@@ -33,8 +33,19 @@ static inline bool image_holds(const struct image *image, const void *address)
     return (uintptr_t)address - image->start < image->end - image->start;
 }
 
-/* The function that the image itself exports under `name`, or NULL. A NULL `version` takes the default one. */
+static inline bool image_holds_any(const struct image *image, void *const *addresses, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (image_holds(image, addresses[i]))
+            return true;
+    return false;
+}
+
+/* The function or variable that the image itself exports under `name`, or NULL. A NULL `version` takes the default
+ * one. */
 void *image_function(const struct image *image, const char *name, const char *version);
+/* Whether the image exports `name`, and one of the addresses lies in that function. */
+bool image_function_holds_any(const struct image *image, const char *name, void *const *addresses, int count);
 /* Whether `image` names `library` among its direct dependencies. */
 bool image_needs(const struct image *image, const struct image *library);
 

@@ -10,16 +10,29 @@
 #include "base/paths.h"
 #include "shim/image.h"
 #include "shim/modules.h"
+#include "shim/python/autograd.h"
+#include "shim/python/interpreter.h"
 #include "shim/thread.h"
 
 enum {
     MAX_FRAMES = 128,
-    CACHE_SETS = 2048
+    CACHE_SETS = 8192,
+    CACHE_WAYS = 4
 };
 
 struct stack_cache {
-    uint64_t keys[CACHE_SETS][2];
+    uint64_t keys[CACHE_SETS][CACHE_WAYS];
 };
+
+struct capture {
+    void *const *addresses;
+    int count;
+    struct python_stack python;
+    struct mixed_stack_record parts;
+};
+
+/* The thread's latest capture found it in Python, and not among autograd's workers. */
+static __thread bool may_lend __attribute__((tls_model("initial-exec")));
 
 static int (*_Atomic fast_unwind)(void **, int);
 
@@ -74,29 +87,77 @@ void stack_load_unwinder(void)
 
 static bool sent_lately(uint64_t key)
 {
-    if (!this_thread.stacks && !(this_thread.stacks = calloc(1, sizeof *this_thread.stacks)))
-        return false;
-    uint64_t *set = this_thread.stacks->keys[key % CACHE_SETS];
-    if (set[0] == key || set[1] == key)
-        return true;
-    set[1] = set[0];
-    set[0] = key;
+    const uint64_t *set = this_thread.stacks ? this_thread.stacks->keys[key % CACHE_SETS] : NULL;
+    for (int way = 0; set && way < CACHE_WAYS; way++)
+        if (set[way] == key)
+            return true;
     return false;
 }
 
-static void send_stack(uint64_t key, void *const *addresses, int count)
+static void note_sent(uint64_t key)
 {
-    modules_note_stack(addresses, count);
-    struct stack_record *record = emit_reserve(sizeof *record, count * sizeof(uint64_t));
+    if (!this_thread.stacks && !(this_thread.stacks = calloc(1, sizeof *this_thread.stacks)))
+        return;
+    uint64_t *set = this_thread.stacks->keys[key % CACHE_SETS];
+    memmove(set + 1, set, (CACHE_WAYS - 1) * sizeof *set);
+    set[0] = key;
+}
+
+static void send_python_stack(struct python_stack stack, uint64_t key)
+{
+    if (!key || sent_lately(key))
+        return;
+    python_stack_send(stack, key);
+    note_sent(key);
+}
+
+static void send_stack(const struct capture *capture)
+{
+    const struct mixed_stack_record *parts = &capture->parts;
+    send_python_stack(capture->python, parts->python_key);
+    bool is_mixed = parts->python_key || parts->borrowed_key;
+    size_t body_bytes = is_mixed ? sizeof *parts : sizeof(struct stack_record);
+    void *record = emit_reserve(body_bytes, capture->count * sizeof(uint64_t));
     if (!record)
         return;
-    record->key = key;
-    uint64_t *kept = (uint64_t *)(record + 1);
+    uint64_t *kept =
+        mempcpy(record, is_mixed ? (const void *)parts : &(struct stack_record){parts->key}, body_bytes);
     size_t kept_count = 0;
-    for (int i = 0; i < count; i++)
-        if (!image_holds(image_of_shim(), addresses[i]))
-            kept[kept_count++] = (uintptr_t)addresses[i];
-    emit_commit(RECORD_STACK, sizeof *record, kept_count * sizeof *kept);
+    for (int i = 0; i < capture->count; i++)
+        if (!image_holds(image_of_shim(), capture->addresses[i]))
+            kept[kept_count++] = (uintptr_t)capture->addresses[i];
+    emit_commit(is_mixed ? RECORD_MIXED_STACK : RECORD_STACK, body_bytes, kept_count * sizeof *kept);
+    note_sent(parts->key);
+}
+
+static void lend_if_in_backward(struct python_stack stack)
+{
+    struct python_stack caller = autograd_caller(stack);
+    uint64_t key = python_stack_key(caller);
+    send_python_stack(caller, key);
+    autograd_lend(key);
+}
+
+static struct python_stack own_python_stack(const struct interpreter *python)
+{
+    return (struct python_stack){python->layout, interpreter_current_frame(python)};
+}
+
+static void add_python(struct capture *capture, const struct interpreter *python)
+{
+    struct mixed_stack_record *parts = &capture->parts;
+    bool is_worker = autograd_is_worker(capture->addresses, capture->count);
+    if (interpreter_may_be_running(python, capture->addresses, capture->count))
+        capture->python = own_python_stack(python);
+    parts->python_key = python_stack_key(capture->python);
+    if (is_worker)
+        parts->borrowed_key = autograd_borrow();
+    else
+        lend_if_in_backward(capture->python);
+    may_lend = !is_worker && capture->python.frame;
+    parts->interpreter = python->image.start;
+    if (parts->python_key || parts->borrowed_key)
+        parts->key = hash_bytes(0, parts, sizeof *parts);
 }
 
 uint64_t stack_capture(void)
@@ -106,11 +167,29 @@ uint64_t stack_capture(void)
     uint32_t generation = modules_generation();
     int (*unwind)(void **, int) = fast_unwind && !generation ? fast_unwind : backtrace;
     void *addresses[MAX_FRAMES];
-    int count = unwind(addresses, MAX_FRAMES);
-    if (count <= 0)
+    struct capture capture = {addresses, unwind(addresses, MAX_FRAMES)};
+    if (capture.count <= 0)
         return 0;
-    uint64_t key = hash_bytes(generation, addresses, count * sizeof *addresses);
-    if (!sent_lately(key))
-        send_stack(key, addresses, count);
-    return key;
+    capture.parts.key = hash_bytes(generation, addresses, capture.count * sizeof *addresses);
+    const struct interpreter *python = interpreter_get();
+    if (python)
+        add_python(&capture, python);
+    if (sent_lately(capture.parts.key))
+        return capture.parts.key;
+
+    modules_note_stack(addresses, capture.count);
+    /* The first call through an interpreter has a new stack, so no other needs to look for one. */
+    if (!python && (python = interpreter_find(addresses, capture.count)))
+        add_python(&capture, python);
+    send_stack(&capture);
+    return capture.parts.key;
+}
+
+void stack_offer(void)
+{
+    const struct interpreter *python = interpreter_get();
+    if (python && may_lend)
+        lend_if_in_backward(own_python_stack(python));
+    else if (python && !this_thread.stacks)
+        stack_capture();
 }

@@ -1,4 +1,4 @@
-/* stack.h - the calling thread's stack, as one number. */
+/* stack.h - the calling thread's stack, native and Python, as one number. */
 #pragma once
 
 #include <stdint.h>
@@ -6,3 +6,5 @@
 void stack_load_unwinder(void);
 /* Returns the stack's key, or 0. Its addresses are written only when this thread has not sent them lately. */
 uint64_t stack_capture(void);
+/* For an unlogged call that a thread makes just before it hands work to autograd's threads. */
+void stack_offer(void);

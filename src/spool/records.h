@@ -56,7 +56,9 @@ struct record {
     X(HOST_FUNCTION, host_function) /* - */ \
     X(OPTION, text)                 /* name, value */ \
     X(GLOBAL, global)               /* - */ \
-    X(OBSERVED, observed)           /* struct extent */
+    X(OBSERVED, observed)           /* struct extent */ \
+    X(PYTHON_STACK, python_stack)   /* working folder; then struct python_frame_head, function, file for each */ \
+    X(MIXED_STACK, mixed_stack)     /* return addresses, innermost first */
 
 #define RECORD_ENUMERATOR(type, body) RECORD_##type,
 enum record_type {
@@ -93,6 +95,22 @@ struct module_record {
 
 struct stack_record {
     uint64_t key;
+};
+
+/* Its frames come innermost first, and are not aligned. */
+struct python_stack_record {
+    uint64_t key, count;
+};
+
+struct python_frame_head {
+    int32_t line;
+    uint32_t is_entry; /* Native code called it. */
+};
+
+/* A native stack with Python frames: the thread's own, those of the thread that it works for, or both. */
+struct mixed_stack_record {
+    uint64_t key, python_key, borrowed_key;
+    uint64_t interpreter; /* An address in its image. */
 };
 
 struct device_record {
