@@ -1,4 +1,5 @@
 /* Unordered operations on the same bytes. */
+#include "rules/allocator_reuse.h"
 #include "rules/rule.h"
 
 static void on_conflict(struct audit *audit, const struct conflict *conflict, void *state)
@@ -16,6 +17,7 @@ static void on_conflict(struct audit *audit, const struct conflict *conflict, vo
     conflict_add_party(audit, finding, later, NULL, NULL);
     conflict_add_party(audit, finding, earlier, NULL, NULL);
     conflict_add_context(audit, finding, conflict);
+    explain_allocator_reuse(audit, finding, conflict);
 }
 
 const struct rule rule_stream_race = {
