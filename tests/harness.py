@@ -1,20 +1,22 @@
 """Runs cuaudit as a user would, and reads what it leaves."""
 
+import functools
 import json
 import os
 import sqlite3
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
+PYTHON_RELEASES = ["3.10", "3.11", "3.12", "3.13"]
 
 
 def line_of(mark, program):
-    """The line of tests/programs/PROGRAM that carries the comment `at: MARK`."""
+    """The line of tests/programs/PROGRAM that carries the comment `at: MARK`. PROGRAM may be a full path."""
     lines = (PROJECT / "tests/programs" / program).read_text().splitlines()
-    [number] = [n for n, line in enumerate(lines, 1) if f"/* at: {mark} */" in line]
+    [number] = [n for n, line in enumerate(lines, 1) if f"/* at: {mark} */" in line or line.endswith(f"# at: {mark}")]
     return number
 
 
@@ -24,6 +26,19 @@ def sites(finding):
 
 def cuda_part(part):
     return Path(subprocess.check_output([PROJECT / "scripts/find-cuda", part], text=True).strip())
+
+
+@functools.cache
+def find_python(release):
+    """The executable and the headers' folder of a CPython that scripts/setup found or installed."""
+    query = "import sys, sysconfig; print(sys.executable); print(sysconfig.get_path('include'))"
+    for command in (PROJECT / f".deps/python{release}/bin/python{release}", f"python{release}"):
+        with suppress(OSError, subprocess.CalledProcessError):
+            answer = subprocess.check_output([command, "-c", query], text=True, stderr=subprocess.DEVNULL)
+            executable, headers = map(Path, answer.splitlines())
+            if (headers / "Python.h").exists():
+                return executable, headers
+    raise FileNotFoundError(f"Python {release} or its headers are missing: run scripts/setup test")
 
 
 def wait_until(condition):
@@ -51,6 +66,11 @@ class Trace:
 
     def count(self, api):
         return self.value("SELECT count(*) FROM calls WHERE api = ?", api)
+
+    def frames(self, stack_id):
+        """The origin, function, file, line and module of each frame, innermost first."""
+        sql = "SELECT origin, function, file, line, module FROM frames WHERE stack_id = ? ORDER BY depth"
+        return self.rows(sql, stack_id)
 
     def report(self, *options, status=0):
         return self.bench.json("report", self.path, "--fail-on", "never", *options, status=status)
