@@ -4,8 +4,15 @@
 
 static bool has_own_code(struct audit *audit, const struct party *party)
 {
-    const struct frame *site = stack_site(model_stack(audit->model, party->stack_id));
-    return site && site->origin == ORIGIN_OWN;
+    return stack_has_own_cuda_code(model_stack(audit->model, party->stack_id));
+}
+
+/* What a framework does for one Python line is its own to order. The order between two lines is the user's. */
+static bool spans_own_lines(struct audit *audit, const struct conflict *conflict)
+{
+    const struct frame *one = stack_site(model_stack(audit->model, conflict->earlier.stack_id));
+    const struct frame *other = stack_site(model_stack(audit->model, conflict->later.stack_id));
+    return one && other && one->origin == ORIGIN_OWN && other->origin == ORIGIN_OWN && one->at.id != other->at.id;
 }
 
 static bool is_proven(const struct conflict *conflict)
@@ -25,6 +32,7 @@ enum severity conflict_severity(struct audit *audit, const struct conflict *conf
     bool own = has_own_code(audit, &conflict->earlier) || has_own_code(audit, &conflict->later);
     if (embedded && !own && conflict->kind != CONFLICT_RACE)
         return SEVERITY_NOTE;
+    own = own || spans_own_lines(audit, conflict);
     return is_proven(conflict) && !conflict->doubt && own ? SEVERITY_ERROR : SEVERITY_WARNING;
 }
 
