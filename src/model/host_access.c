@@ -1,6 +1,86 @@
+/* A load or store of the CPU's that the shim caught, against the uses of its byte that may not have finished. */
 #include "model/state.h"
+
+static bool is_ignored_at(const struct region *region, uint64_t address)
+{
+    arr_each(ignored, region->ignored)
+        if (address >= ignored->start && address < ignored->end)
+            return true;
+    return false;
+}
+
+/* A kernel is suspected of a byte for each thread behind its pointer, up to its next pointer. */
+static uint64_t argument_reach(struct model *model, const struct use *use)
+{
+    const struct launch_row *launch = store_get(model->store, launch, use->party.work_id);
+    const int64_t sizes[] = {launch->grid_x,  launch->grid_y,  launch->grid_z,
+                             launch->block_x, launch->block_y, launch->block_z};
+    int64_t threads = 1;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        threads = multiply_saturated(threads, sizes[i]);
+    uint64_t reach = threads;
+    size_t count;
+    const struct pointer_row *pointers = store_list(model->store, pointer, use->party.work_id, &count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t distance = (uint64_t)pointers[i].address - use->box.start;
+        reach = distance && distance < reach ? distance : reach;
+    }
+    return reach;
+}
+
+/* A kernel's single word, or one that it uses atomically, is how it talks with the host. */
+static bool may_own(struct model *model, const struct use *use, uint64_t address)
+{
+    if (use->must_match || use->party.direction == DIRECTION_ATOMIC)
+        return false;
+    if (use->party.evidence < EVIDENCE_HULL) {
+        uint64_t reach = argument_reach(model, use);
+        return address - use->box.start < reach && reach > sizeof(uint64_t);
+    }
+    bool is_word = use->box.end - use->box.start <= sizeof(uint64_t);
+    return use_covers(use, address) &&
+           !(is_word && (use->party.observed || use->party.direction == DIRECTION_WRITE));
+}
+
+/* As between two kernels, a pointer of unknown direction may well be read-only. */
+static bool directions_conflict(enum direction cpu, enum direction gpu)
+{
+    return cpu == DIRECTION_WRITE || gpu == DIRECTION_WRITE;
+}
+
+/* The host can see a flag before the call that queued its write has returned on another thread. */
+static int64_t signal_being_queued(struct model *model, const struct process_state *process)
+{
+    arr_each(open, process->open_calls)
+        if (open->call.api->action == ACTION_LAUNCH && footprint_of(model, open->call.row.work_id)->may_signal_host)
+            return open->call.row.id;
+    return 0;
+}
 
 void host_access_apply(struct model *model, const struct operation *op, const struct call *call)
 {
-    (void)model, (void)op, (void)call;
+    uint64_t address = store_get(model->store, memory_op, call->row.work_id)->address;
+    const struct region *region = region_overlapping(op->process, address, address + 1);
+    if (!region || region->is_private || is_ignored_at(region, address))
+        return;
+    const struct part *part = region_part_at(region, address);
+    struct conflict conflict = {CONFLICT_HOST, .later = op->party, region->allocation->id,
+                                part ? part->declared_id : 0, address};
+    if (call->api->action == ACTION_HOST_READ)
+        conflict.later.direction = call->row.value ? DIRECTION_UNKNOWN : DIRECTION_READ;
+    op->clock->unseen = signal_being_queued(model, op->process);
+
+    arr_each(log, region->logs) {
+        int64_t finished = horizon_tick(&op->process->horizon, GUARANTEED, log->lane), reported_stack = -1;
+        op->process->limits |= log->forgotten_tick > finished ? LIMIT_HISTORY : 0;
+        for (ptrdiff_t i = arrlen(log->uses); i-- > 0 && log->uses[i].tick > finished;) {
+            const struct use *use = &log->uses[i];
+            if (use->party.stack_id == reported_stack ||
+                !directions_conflict(conflict.later.direction, use->party.direction) ||
+                !may_own(model, use, address))
+                continue;
+            report_unordered(model, op, use, log->lane, conflict);
+            reported_stack = use->party.stack_id;
+        }
+    }
 }

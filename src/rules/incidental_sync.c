@@ -12,11 +12,17 @@ static void on_conflict(struct audit *audit, const struct conflict *conflict, vo
     if (finding->message)
         return;
     bool frees = conflict->kind == CONFLICT_EARLY_FREE;
+    const char *later =
+        conflict->kind == CONFLICT_HOST ? "the CPU's access" : name_of_work(audit, &conflict->later);
     finding->message =
         say(audit, "only a wait that %s does not promise keeps %s after %s", model_call_name(audit->model, &wait),
-            frees ? "the free" : name_of_work(audit, &conflict->later), name_of_work(audit, &conflict->earlier));
-    finding->fix = conflict_fix(audit, conflict);
-    conflict_add_party(audit, finding, &conflict->later, frees ? "free" : NULL, frees ? "frees" : NULL);
+            frees ? "the free" : later, name_of_work(audit, &conflict->earlier));
+    if (conflict->kind == CONFLICT_HOST) {
+        host_access_add_site(audit, finding, &conflict->later);
+    } else {
+        finding->fix = conflict_fix(audit, conflict);
+        conflict_add_party(audit, finding, &conflict->later, frees ? "free" : NULL, frees ? "frees" : NULL);
+    }
     conflict_add_party(audit, finding, &conflict->earlier, NULL,
                        conflict->kind == CONFLICT_EARLY_USE ? "allocates" : NULL);
     conflict_add_context(audit, finding, conflict);

@@ -23,6 +23,7 @@ struct rule {
 
 #define RULES(X) \
     X(stream_race) \
+    X(host_race) \
     X(use_after_free) \
     X(unrecorded_event) \
     X(incidental_sync) \
@@ -90,6 +91,9 @@ const char *name_of_work(struct audit *audit, const struct party *party);
 const char *name_of_stream(struct audit *audit, int64_t stream_id);
 const char *name_of_bytes(struct audit *audit, const struct conflict *conflict);
 const char *verb_of(const struct party *party);
+
+/* host_race.c */
+void host_access_add_site(struct audit *audit, struct finding *finding, const struct party *access);
 
 /* blind_spots.c */
 void find_blind_spots(struct audit *audit);

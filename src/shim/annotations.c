@@ -21,6 +21,8 @@ EXPORTED void cuaudit_receive(int what, const void *address, size_t bytes, const
         call_uses(&call, OBJECT_EVENT, (uintptr_t)address | TOKEN_BIT);
     else
         memory_op(MEMORY_OP_OTHER, (uintptr_t)address, bytes, 0, 0);
+    if (what == CUAUDIT_IGNORE)
+        guard_note_ignored((uintptr_t)address, bytes);
     call_enter(&call);
     call_return(&call, 0);
     call_end(&call);

@@ -99,6 +99,38 @@
     .cfi_endproc
     .size arch_call, . - arch_call
 
+/* The DWARF expression for the address of general register number `index` in the ucontext_t at %rsp. */
+#define CONTEXT_OFFSET(index) (40 + 8 * (index))
+#define IN_CONTEXT(index) 0x77, (CONTEXT_OFFSET(index) & 0x7f) | 0x80, CONTEXT_OFFSET(index) >> 7
+
+    .macro saved_in_context dwarf_register, index
+    .cfi_escape 0x10, \dwarf_register, 3, IN_CONTEXT(\index)
+    .endm
+
+/* During the call this is laid out as the kernel's signal frame is, which every unwinder can cross. */
+    .globl arch_call_from_context
+    .hidden arch_call_from_context
+    function arch_call_from_context
+    open_frame 0
+    .cfi_signal_frame
+    .cfi_remember_state
+    mov %rdi, %r11
+    mov %rsi, %rdi
+    mov %rdx, %rsp
+    .cfi_escape 0x0f, 4, IN_CONTEXT(15), 0x06 /* The frame's address is the saved %rsp. */
+    .set index, 0
+    .irp dwarf_register, 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16
+    saved_in_context \dwarf_register, index
+    .set index, index + 1
+    .endr
+    call *%r11
+    .cfi_restore_state
+    leave
+    .cfi_def_cfa %rsp, 8
+    ret
+    .cfi_endproc
+    .size arch_call_from_context, . - arch_call_from_context
+
     .macro stub_body id
     endbr64
     mov $(\id), %r11d

@@ -75,6 +75,8 @@ void call_enter(struct call *call)
         if (options.exact)
             exact_call_begins(call);
     }
+    if (options.host_races && action != ACTION_QUERY)
+        guard_call_begins(call);
     errno = call->saved_errno;
 }
 
@@ -112,6 +114,8 @@ int call_end(struct call *call)
 {
     if (call->logged)
         emit_at(RECORD_EXIT, &(struct exit_record){call->result}, sizeof(struct exit_record), call->end_ns);
+    if (options.host_races)
+        guard_call_ends(call);
     this_thread.busy = false;
     int64_t callback = this_thread.started_callback;
     this_thread.started_callback = 0;

@@ -7,6 +7,7 @@
 struct closure {
     void *function, *data;
     int64_t serial;
+    struct guarded_function guarded;
 };
 
 static _Atomic int64_t last_serial;
@@ -29,6 +30,7 @@ static struct closure open_closure(void *data)
     struct closure closure = *(struct closure *)data;
     free(data);
     callback_log_start(closure.serial);
+    guard_function_starts(&closure.guarded);
     return closure;
 }
 
@@ -36,12 +38,14 @@ static void CUDA_CB run_host_function(void *data)
 {
     struct closure closure = open_closure(data);
     ((CUhostFn)closure.function)(closure.data);
+    guard_function_ended(&closure.guarded);
 }
 
 static void CUDA_CB run_stream_callback(CUstream stream, CUresult status, void *data)
 {
     struct closure closure = open_closure(data);
     ((CUstreamCallback)closure.function)(stream, status, closure.data);
+    guard_function_ended(&closure.guarded);
 }
 
 /* A captured function is left alone: the program can read it back from the graph. */
@@ -52,6 +56,7 @@ void callback_wrap(struct call *call, void *function_slot, void **data, bool tak
     if (!closure)
         return;
     *closure = (struct closure){*function, *data, ++last_serial};
+    guard_function_queued(call, &closure->guarded);
     call->enter.value = closure->serial;
     *function = takes_status ? (void *)run_stream_callback : (void *)run_host_function;
     *data = closure;
@@ -59,6 +64,8 @@ void callback_wrap(struct call *call, void *function_slot, void **data, bool tak
 
 void callback_refused(const struct call *call, void *data)
 {
-    if (call->result && call->enter.value && this_thread.started_callback != call->enter.value)
-        free(data);
+    if (!call->result || !call->enter.value || this_thread.started_callback == call->enter.value)
+        return;
+    guard_function_ended(&((struct closure *)data)->guarded);
+    free(data);
 }

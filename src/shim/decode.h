@@ -5,6 +5,7 @@
 
 #include "shim/call.h"
 #include "shim/driver.h"
+#include "shim/guard/guard.h"
 
 /* decode_object.c: contexts, streams and events */
 void created(enum object_kind kind, uint64_t handle, enum variant variant, unsigned flags);

@@ -43,8 +43,15 @@ struct end array_end(CUarray array, size_t offset)
 
 static void copy_box(struct end target, struct end source, const size_t extent[3], enum source_order order)
 {
-    emit(RECORD_COPY, &(struct copy_record){source.memory, target.memory, extent[0], extent[1], extent[2], order,
-                                            source.sync_memops || target.sync_memops});
+    struct copy_record copy = {source.memory,
+                               target.memory,
+                               extent[0],
+                               extent[1],
+                               extent[2],
+                               order,
+                               source.sync_memops || target.sync_memops};
+    emit(RECORD_COPY, &copy);
+    guard_note_copy(&copy);
 }
 
 void copy_linear(struct end target, struct end source, size_t bytes)
@@ -158,13 +165,15 @@ void memory_set(CUdeviceptr target, size_t pitch, uint32_t value, size_t element
 {
     struct end end = device_end(target);
     end.memory.pitch = pitch;
-    emit(RECORD_MEMSET,
-         &(struct memset_record){end.memory, width * element_bytes, height, value, element_bytes, end.sync_memops});
+    struct memset_record set = {end.memory, width * element_bytes, height, value, element_bytes, end.sync_memops};
+    emit(RECORD_MEMSET, &set);
+    guard_note_memset(&set);
 }
 
 void memory_op(enum memory_op op, CUdeviceptr address, uint64_t value, size_t bytes, unsigned flags)
 {
     emit(RECORD_MEMORY_OP, &(struct memory_op_record){address, value, op, bytes, flags});
+    guard_note_memory_op(op);
 }
 
 void memory_op_batch(const CUstreamBatchMemOpParams *ops, size_t count)

@@ -170,8 +170,9 @@ static bool read_node(CUgraphNode node, CUgraphNodeParams *out)
 
 static void emit_node(CUgraphNode node, CUgraphNode parent, enum node_type type, struct handle object)
 {
-    emit(RECORD_NODE,
-         &(struct node_record){(uintptr_t)node, (uintptr_t)parent, timing_node_id(node), object, type});
+    struct node_record record = {(uintptr_t)node, (uintptr_t)parent, timing_node_id(node), object, type};
+    emit(RECORD_NODE, &record);
+    guard_note_node(&record);
 }
 
 static struct handle object_of(const CUgraphNodeParams *settings)
@@ -266,6 +267,7 @@ void graph_instantiated(CUgraphExec exec, CUgraph graph, uint64_t flags)
                              .device = NO_DEVICE,
                          });
     graph_snapshot(graph, NULL);
+    guard_note_exec(exec);
 }
 
 void node_patched(CUgraphNode node, enum node_type type)

@@ -42,6 +42,7 @@ void allocated(enum variant variant, uint64_t start, size_t bytes, unsigned flag
     struct created_record record = allocation(variant, start, bytes);
     record.flags = flags;
     emit(RECORD_CREATED, &record);
+    guard_note_allocation(variant, start, bytes);
 }
 
 void allocated_pitched(CUdeviceptr start, size_t pitch, size_t height)

@@ -10,6 +10,8 @@ void created(enum object_kind kind, uint64_t handle, enum variant variant, unsig
 {
     emit(RECORD_CREATED, &(struct created_record){
                              .handle = {handle, kind}, .variant = variant, .flags = flags, .device = NO_DEVICE});
+    if (kind == OBJECT_EVENT)
+        guard_note_event(handle, flags);
 }
 
 void context_created(const void *context, enum variant variant, CUdevice device, unsigned flags)
@@ -24,6 +26,7 @@ void context_created(const void *context, enum variant variant, CUdevice device,
                              .device = device,
                              .repeatable = variant == VARIANT_PRIMARY,
                          });
+    guard_note_context(variant, flags);
 }
 
 void context_aliased(CUcontext context, const void *green)
@@ -58,6 +61,7 @@ void stream_created(CUstream stream, unsigned flags, int priority, const void *g
                              .flags = flags,
                              .device = NO_DEVICE,
                          });
+    guard_note_stream(stream, flags);
 }
 
 void shared(const void *token, size_t size)

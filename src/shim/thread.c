@@ -21,6 +21,7 @@ static void thread_exiting(void *unused)
     spool_seal(&this_thread.lane);
     free(this_thread.stacks);
     free(this_thread.kernels);
+    free(this_thread.work);
     this_thread = (struct thread){.lane = this_thread.lane, .tickets = this_thread.tickets};
 }
 

@@ -17,11 +17,14 @@ struct thread {
     int64_t stamp_ns;         /* The time of its latest record. */
     uint64_t tickets, pushed_ticket;
     uint64_t described_context;
-    int64_t started_callback; /* One that ran inside the call in progress, to be logged after it. */
+    int64_t started_callback;            /* One that ran inside the call in progress, to be logged after it. */
+    bool has_suspended;                  /* Some of the guard's claims, for the call in progress. */
+    uint64_t fault_address, fault_lifts; /* Its latest fault that no claim explained, and the lifts until then. */
 
     /* Each is one block from the heap, made on first use. */
     struct stack_cache *stacks;
     struct kernel_cache *kernels;
+    struct work *work;
 };
 
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));

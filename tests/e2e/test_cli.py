@@ -18,6 +18,7 @@ RULES = [
     "capture-violation",
     "foreign-event",
     "foreign-stream",
+    "host-race",
     "incidental-sync",
     "invalid-handle",
     "kernel-fault",

@@ -7,6 +7,12 @@ import pytest
 from api_table import parse_table, row_for
 from harness import PROJECT, cuda_part
 
+FOR_HOST_RACES = """
+    sigaction signal bsd_signal sysv_signal __sysv_signal sigprocmask pthread_sigmask mprotect munmap
+    read pread pread64 readv preadv preadv64 recv recvfrom recvmsg fread fread_unlocked
+    __read_chk __pread_chk __pread64_chk __recv_chk __fread_chk
+    write pwrite pwrite64 writev pwritev pwritev64 send sendto sendmsg fwrite fwrite_unlocked"""
+
 
 def exports(library):
     listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
@@ -26,7 +32,8 @@ def test_every_export_of_the_toolkit_is_wrapped(bench, library):
 
 def test_shim_exports_nothing_else(bench):
     others = {name for name in exports(bench.shim) if not re.match(r"cu[A-Z]|(__)?cuda[A-Z]|cupti[A-Z]", name)}
-    assert others == {"dlsym", "dlclose", "InitializeInjectionNvtx2", "__asan_default_options", "cuaudit_receive"}
+    ours = {"dlsym", "dlclose", "InitializeInjectionNvtx2", "__asan_default_options", "cuaudit_receive"}
+    assert others == ours | set(FOR_HOST_RACES.split())
 
 
 def test_every_row_of_the_table_describes_some_entry_point(bench):

@@ -1,0 +1,61 @@
+/* claims.h - what unfinished work holds, and the protection of pages that follows from it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    MAX_CLAIMS = 512
+};
+
+enum claim_kind {
+    CLAIM_TRANSFER = 1, /* Pages that a copy or a memset uses. */
+    CLAIM_ARGUMENT = 2, /* Pages that a kernel may use. */
+    CLAIM_MEETING = 4,  /* No pages: a kernel that has host memory, and so may wait for a flag in it. */
+    CLAIM_GATE = 8,     /* No pages: something else that may wait for the host. */
+    CLAIMS_ON_PAGES = CLAIM_TRANSFER | CLAIM_ARGUMENT,
+    ALL_CLAIMS = CLAIMS_ON_PAGES | CLAIM_MEETING | CLAIM_GATE
+};
+
+/* The claims that a stream or an event follows. One that has ended drops out by itself. Starts zeroed. */
+struct claim_set {
+    uint64_t slots[MAX_CLAIMS / 64];
+    uint64_t as_of; /* A later claim in one of the slots is not a member. */
+};
+
+struct buffer;
+
+struct touch {
+    uint64_t address; /* The first that was claimed. */
+    bool is_registered;
+    bool is_doubtful; /* It may belong to work that waits for the host, which the model would not know. */
+};
+
+/* These take no lock. */
+bool claims_exist(void);
+struct claim_set claims_all(void);
+void claims_join(struct claim_set *set, const struct claim_set *other);
+bool claims_include(const struct claim_set *set, unsigned kinds);
+bool claims_may_cover(uint64_t start, uint64_t end);
+bool claims_ever_covered(uint64_t address);
+uint64_t claims_lift_count(void);
+
+/* Each adds the new claim to `set`, which holds what the work follows. The range is of whole pages. */
+void claims_add_pages(struct claim_set *set, enum claim_kind kind, const struct buffer *buffer, uint64_t start,
+                      uint64_t end, bool gpu_writes);
+void claims_add_marker(struct claim_set *set, enum claim_kind kind);
+
+/* Each returns whether there were any to end. */
+bool claims_end(const struct claim_set *set, unsigned kinds);
+bool claims_end_within(uint64_t start, uint64_t end);
+/* Ends them all and takes no more: the order is no longer known. */
+void claims_give_up(void);
+
+/* The CPU is about to use the range. Ends the claims that forbid it, and returns whether there were any. */
+bool claims_touch(uint64_t start, uint64_t end, bool writes, struct touch *touch);
+/* The same for the driver, but the claims come back when this thread resumes them. */
+bool claims_suspend(uint64_t start, uint64_t end, bool writes);
+void claims_resume(void);
+
+void claims_unprotect_in_child(void);
+void claims_forget_after_fork(void);

@@ -1,0 +1,206 @@
+"""--host-races. The scenarios are in programs/host_races.c and programs/host_signals.c."""
+
+import re
+import signal
+import sys
+
+import pytest
+from harness import PROJECT, line_of, sites
+
+STORE, LOAD, UPLOAD = (line_of(mark, "host_buffers.h") for mark in ("store", "load", "upload"))
+names = str.split
+
+ERRORS = dict.fromkeys(
+    names("""
+    write_during_upload write_after_harmless_read staging_reused other_stream_synchronized
+    other_context_synchronized event_recorded_too_early device_memset_is_no_wait wrong_half_of_double_buffer
+    two_copies_and_one_wait thread_that_never_used_cuda registered file_backed row_of_pitched_copy
+    graph_in_flight many_threads more_copies_than_claims managed_copy"""),
+    STORE,
+) | {
+    "read_during_download": LOAD,
+    "read_during_memset": LOAD,
+    "library_writes": line_of("memset", "host_races.c"),
+    "system_call_writes": line_of("fread", "host_races.c"),
+    "system_call_reads": line_of("writev", "host_races.c"),
+}
+WARNINGS = {"read_of_kernels_output": LOAD, "write_of_kernels_input": STORE, "managed_kernels": LOAD}
+CORRECT = names("""
+    double_buffer read_during_upload read_of_kernels_input neighbours neighbour_of_kernels_output between_rows
+    short_read_stops_before_the_buffer every_kind_of_wait waits_that_drivers_add copies_of_a_buffer_in_flight
+    unregistered context_destroyed read_only_stays_so program_changes_the_mapping on_a_stack no_mappings_left
+    child_writes_its_copy captured_copy_does_not_run event_node_after_the_copy graph_updated_to_another_buffer
+    node_disabled flag_from_kernel flag_in_a_large_buffer flag_inside_a_structure flag_from_copy
+    flag_from_value_write flag_from_host_function flag_from_host_node host_function_fills_the_buffer
+    stream_waits_for_the_host event_for_another_process declared_wait declared_ignored managed_synchronized
+    managed_prefetched""")
+SURVIVORS = names("""
+    handler_before handler_after handlers_in_a_chain handler_jumps_out handler_jumps_out_without_the_mask
+    one_shot_handler small_alternate_stack blocked_in_a_thread race_inside_a_handler
+    spawned_child_resets_its_handler ignored_signal""")
+VICTIMS = names("""
+    real_fault real_fault_while_ignored real_fault_while_blocked sent_signal handler_faults
+    handler_reports_and_resends""")
+# A real driver may refuse to register such memory, or need the mappings that the scenario takes away.
+STANDIN_ONLY = {"file_backed", "read_only_stays_so", "program_changes_the_mapping", "no_mappings_left"}
+
+
+def marked(scenarios):
+    def marks(name):
+        return [pytest.mark.standin] if name in STANDIN_ONLY or name.startswith("managed") else []
+
+    return [pytest.param(name, marks=marks(name)) for name in scenarios]
+
+
+def record(bench, scenario, program="host_races", **options):
+    return bench.record(program, scenario, flags=["--host-races"], **options)
+
+
+def verdicts(trace):
+    return {(alarm["rule"], alarm["severity"], alarm["sites"][0]["line"]) for alarm in trace.alarms()}
+
+
+def evidence(trace):
+    touches = trace.rows("SELECT action, function, line FROM calls WHERE action IN ('host_read', 'host_write') LIMIT 9")
+    return f"touches: {touches}\n{trace.process.stderr}"
+
+
+@pytest.mark.parametrize(
+    ("program", "listed"),
+    [
+        ("host_races.c", [*ERRORS, *WARNINGS, *CORRECT]),
+        ("host_signals.c", [*SURVIVORS, *VICTIMS, "kernels_view", "handler_set_past_the_library"]),
+    ],
+)
+def test_every_scenario_has_a_verdict(program, listed):
+    assert sorted(re.findall(r"SCENARIO\((\w+)\)", (PROJECT / "tests/programs" / program).read_text())) == sorted(
+        listed
+    )
+
+
+@pytest.mark.parametrize("scenario", marked([*ERRORS, *WARNINGS]))
+def test_race_is_blamed_on_its_line(bench, scenario):
+    trace = record(bench, scenario)
+    severity = "error" if scenario in ERRORS else "warning"
+    assert verdicts(trace) == {("host-race", severity, (ERRORS | WARNINGS)[scenario])}, evidence(trace)
+
+
+@pytest.mark.parametrize("scenario", marked(CORRECT))
+def test_correct_program_gets_no_alarm_and_no_failed_system_call(bench, scenario):
+    trace = record(bench, scenario)
+    assert verdicts(trace) == set(), evidence(trace)
+
+
+def test_finding_names_both_sides_and_only_the_programs_frames(bench):
+    [finding] = record(bench, "write_during_upload").alarms()
+    assert sites(finding)[:2] == [("write", STORE), ("read", UPLOAD)]
+    assert re.fullmatch(
+        r"the CPU writes memory at offset \d+ of an allocation of .* that cuMemcpyHtoDAsync reads, .*",
+        finding["message"],
+    )
+    assert [frame["function"] for frame in finding["sites"][0]["stack"]][:3] == ["store", "write_during_upload", "main"]
+
+
+def test_one_fault_for_each_copy_and_one_finding_for_the_site(bench):
+    trace = record(bench, "staging_reused")
+    [finding] = trace.alarms()
+    assert trace.count("cuauditHostWrite") == finding["count"] == 4
+
+
+def test_bare_preload(bench):
+    trace = bench.record("host_races", "write_during_upload", bare=True, env={"CUAUDIT_HOST_RACES": 1})
+    assert verdicts(trace) == {("host-race", "error", STORE)}, evidence(trace)
+
+
+def test_beside_exact(bench):
+    trace = bench.record("host_races", "staging_reused", flags=["--exact", "--host-races"])
+    assert verdicts(trace) == {("host-race", "error", STORE)}, evidence(trace)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "words"),
+    [
+        ("neighbours", "only in the whole pages"),
+        ("flag_from_value_write", "may tell the host by a flag"),
+        ("stream_waits_for_the_host", "may wait for the host"),
+        ("read_of_kernels_input", "just behind each pointer"),
+        ("on_a_stack", "on a stack"),
+        ("node_disabled", "changed node by node"),
+        ("more_copies_than_claims", "too many host buffers"),
+        pytest.param("no_mappings_left", "would not protect", marks=pytest.mark.standin),
+        pytest.param("managed_prefetched", "prefetches", marks=pytest.mark.standin),
+    ],
+)
+def test_report_says_what_was_not_checked(bench, scenario, words):
+    assert words in record(bench, scenario).blind_spots()
+
+
+def test_report_says_that_the_check_was_off(bench):
+    trace = bench.record("host_races", "write_during_upload")
+    assert trace.alarms() == []
+    assert "--host-races checks it" in trace.blind_spots()
+    assert "CPU" not in record(bench, "write_during_upload", name="on.db").blind_spots()
+
+
+@pytest.mark.parametrize("scenario", SURVIVORS)
+def test_programs_own_handling_of_signals_works(bench, scenario):
+    bench.execute(bench.programs / "host_signals", scenario)
+    trace = record(bench, scenario, "host_signals")
+    assert verdicts(trace) == {("host-race", "error", STORE)}, evidence(trace)
+
+
+@pytest.mark.parametrize("scenario", VICTIMS)
+def test_real_fault_still_kills(bench, scenario):
+    alone = bench.execute(bench.programs / "host_signals", scenario, status=-signal.SIGSEGV)
+    trace = record(bench, scenario, "host_signals", status=-signal.SIGSEGV)
+    assert trace.process.stdout == alone.stdout
+    assert verdicts(trace) == {("host-race", "error", STORE)}, evidence(trace)
+
+
+def test_signals_and_pages_change_only_with_the_option(bench):
+    assert bench.record("host_signals", "kernels_view").process.stdout == "blocked=1 handler=1 writable=1\nok\n"
+    assert record(bench, "kernels_view", "host_signals").process.stdout == "blocked=0 handler=0 writable=0\nok\n"
+
+
+def test_protection_stops_when_our_handler_is_displaced(bench):
+    assert "in place of cuaudit's" in record(bench, "handler_set_past_the_library", "host_signals").blind_spots()
+
+
+PYTHON_PROGRAM = """
+import ctypes, faulthandler, os, resource, sys
+from ctypes import byref, c_size_t, c_void_p
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+if sys.argv[1] == "late":
+    os.environ["CUAUDIT_HOST_RACES"] = "1"
+cuda, size = ctypes.CDLL("libcuda.so.1"), c_size_t(1 << 18)
+context, device, host = c_void_p(), c_void_p(), c_void_p()
+assert not (cuda.cuInit(0) or cuda.cuDevicePrimaryCtxRetain(byref(context), 0) or cuda.cuCtxSetCurrent(context))
+assert not (cuda.cuMemAlloc_v2(byref(device), size) or cuda.cuMemAllocHost_v2(byref(host), size))
+if sys.argv[1] == "before":
+    faulthandler.enable()
+assert not cuda.cuMemcpyHtoDAsync_v2(device, host, size, None)
+faulthandler.enable()
+ctypes.memset(host, 1, size.value)
+print("raced", flush=True)
+ctypes.string_at(8)
+"""
+
+
+def run_python(bench, when, flags):
+    if bench.sanitized:
+        pytest.skip("Python is not built with the sanitizer's runtime")
+    return bench.record(sys.executable, "-c", PYTHON_PROGRAM, when, flags=flags, status=-signal.SIGSEGV)
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_pythons_faulthandler_sees_only_the_real_fault(bench, when):
+    trace = run_python(bench, when, ["--host-races"])
+    assert trace.process.stdout == "raced\n"
+    assert trace.process.stderr.count("Fatal Python error: Segmentation fault") == 1
+    assert len(trace.findings("host-race")) == 1, evidence(trace)
+
+
+def test_option_that_is_set_too_late_is_refused(bench):
+    trace = run_python(bench, "late", [])
+    assert trace.findings("host-race") == []
+    assert "set after the process had started" in trace.blind_spots()

@@ -1,0 +1,815 @@
+/* The CPU's use of memory that queued work may still own. e2e/test_host_races.py has the verdicts. */
+#include <sys/uio.h>
+
+#include "cuaudit.h"
+#include "host_buffers.h"
+
+enum {
+    HALF = SIZE / 2,
+    WORDS = SIZE / sizeof(uint32_t),
+    THREADS = 8,
+    ROUNDS = 200
+};
+
+/* For a correct program: the buffer is the host's again. */
+static void reuse(char *buffer)
+{
+    REQUIRE(is_writable(buffer + PAGE));
+    store(buffer + PAGE);
+}
+
+static void fill(CUfunction kernel, void *buffer, uint32_t words)
+{
+    void *arguments[] = {&buffer, &(uint32_t){7}, &words};
+    unsigned block = words < 256 ? words : 256;
+    CHECK(cuLaunchKernel(kernel, words / block, 1, 1, block, 1, 1, 0, stream, arguments, NULL));
+}
+
+static void add(CUfunction kernel, const void *in, void *out)
+{
+    void *arguments[] = {&in, &in, &out, &(uint32_t){WORDS}};
+    CHECK(cuLaunchKernel(kernel, WORDS / 256, 1, 1, 256, 1, 1, 0, stream, arguments, NULL));
+}
+
+static CUgraphExec end_capture(void)
+{
+    CUgraph graph;
+    CUgraphExec exec;
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    return exec;
+}
+
+static CUgraphExec captured_upload(void)
+{
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    upload(host, SIZE, stream);
+    return end_capture();
+}
+
+/* Races */
+
+static void write_during_upload(void)
+{
+    set_up();
+    upload(host, SIZE, stream);
+    store(host + 5 * PAGE + 3);
+}
+
+static void read_during_download(void)
+{
+    set_up();
+    download(host, SIZE, stream);
+    load(host);
+}
+
+static void write_after_harmless_read(void)
+{
+    set_up();
+    upload(host, SIZE, stream);
+    load(host);
+    store(host);
+}
+
+static void read_during_memset(void)
+{
+    set_up();
+    CHECK(cuMemsetD8Async((CUdeviceptr)host, 1, SIZE, stream));
+    load(host);
+}
+
+static void staging_reused(void)
+{
+    set_up();
+    for (int round = 0; round < 5; round++) {
+        for (int at = 0; at < SIZE; at++)
+            store(host + at);
+        upload(host, SIZE, stream);
+    }
+}
+
+static void library_writes(void)
+{
+    set_up();
+    upload(host, SIZE, stream);
+    void *(*volatile set)(void *, int, size_t) = memset;
+    set(host, 1, SIZE); /* at: memset */
+    CHECK(cuStreamSynchronize(stream));
+}
+
+static void system_call_writes(void)
+{
+    set_up();
+    FILE *zeros = fopen("/dev/zero", "r");
+    upload(host, SIZE, stream);
+    REQUIRE(fread(host, 1, SIZE, zeros) == SIZE); /* at: fread */
+    fclose(zeros);
+}
+
+static void system_call_reads(void)
+{
+    set_up();
+    download(host, SIZE, stream);
+    struct iovec parts[] = {{"head", 4}, {host, SIZE}};
+    REQUIRE(writev(memfd_create("sink", 0), parts, 2) == SIZE + 4); /* at: writev */
+}
+
+static void other_stream_synchronized(void)
+{
+    set_up();
+    upload(host, SIZE, stream);
+    CHECK(cuStreamSynchronize(new_stream(CU_STREAM_NON_BLOCKING)));
+    CHECK(cuStreamSynchronize(CU_STREAM_LEGACY));
+    store(host);
+}
+
+static void other_context_synchronized(void)
+{
+    set_up();
+    upload(host, SIZE, stream);
+    create_context(0);
+    CHECK(cuCtxSynchronize());
+    store(host);
+}
+
+static void event_recorded_too_early(void)
+{
+    set_up();
+    CUevent event = new_event();
+    CHECK(cuEventRecord(event, stream));
+    upload(host, SIZE, stream);
+    CHECK(cuEventSynchronize(event));
+    store(host);
+}
+
+static void device_memset_is_no_wait(void)
+{
+    set_up();
+    upload(host, SIZE, CU_STREAM_LEGACY);
+    CHECK(cuMemsetD8(device, 0, SIZE));
+    store(host);
+}
+
+static void two_buffers(int waits_for_own)
+{
+    set_up();
+    CUevent done[] = {new_event(), new_event()};
+    for (int round = 0; round < 6; round++) {
+        char *half = host + round % 2 * HALF;
+        if (round >= 2)
+            CHECK(cuEventSynchronize(done[round % 2]));
+        store(waits_for_own ? half : host + (round + 1) % 2 * HALF);
+        upload(half, HALF, stream);
+        CHECK(cuEventRecord(done[round % 2], stream));
+    }
+}
+
+static void wrong_half_of_double_buffer(void)
+{
+    two_buffers(0);
+}
+
+static void two_copies_and_one_wait(void)
+{
+    set_up();
+    CUstream other = new_stream(CU_STREAM_NON_BLOCKING);
+    upload(host, SIZE, stream);
+    CHECK(cuMemcpyHtoDAsync(device_buffer(), host, BYTES, other));
+    CHECK(cuMemAlloc(&device, SIZE));
+    upload(host, SIZE, other);
+    CHECK(cuStreamSynchronize(other));
+    store(host + PAGE);
+}
+
+static void thread_that_never_used_cuda(void)
+{
+    set_up();
+    upload(host, SIZE, stream);
+    in_thread(store_for_thread, host);
+}
+
+static void registered(void)
+{
+    set_up();
+    char *memory = mapped_pages();
+    CHECK(cuMemHostRegister(memory + 100, SIZE - 200, 0));
+    upload(memory + 100, SIZE - 200, stream);
+    store(memory + PAGE);
+}
+
+static void file_backed(void)
+{
+    set_up();
+    int file = memfd_create("input", 0);
+    CHECK(ftruncate(file, SIZE));
+    char *memory = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    CHECK(cuMemHostRegister(memory, SIZE, 0));
+    upload(memory, SIZE, stream);
+    store(memory);
+}
+
+static void upload_rows(void)
+{
+    set_up();
+    CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                          .srcHost = host,
+                          .srcPitch = 4 * PAGE,
+                          .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                          .dstDevice = device,
+                          .dstPitch = PAGE,
+                          .WidthInBytes = PAGE,
+                          .Height = 8};
+    CHECK(cuMemcpy2DAsync(&copy, stream));
+}
+
+static void row_of_pitched_copy(void)
+{
+    upload_rows();
+    store(host + 8 * PAGE);
+}
+
+static void graph_in_flight(void)
+{
+    set_up();
+    CHECK(cuGraphLaunch(captured_upload(), stream));
+    store(host);
+}
+
+static pthread_barrier_t barrier;
+
+static void *store_together(void *at)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        pthread_barrier_wait(&barrier);
+        store(at);
+        pthread_barrier_wait(&barrier);
+    }
+    return NULL;
+}
+
+/* The faults race with each other, and every other round with the lift. */
+static void many_threads(void)
+{
+    set_up();
+    pthread_t threads[THREADS];
+    CHECK(pthread_barrier_init(&barrier, NULL, THREADS + 1));
+    for (int i = 0; i < THREADS; i++)
+        CHECK(pthread_create(&threads[i], NULL, store_together, host + i * PAGE));
+    for (int round = 0; round < ROUNDS; round++) {
+        upload(host, SIZE, stream);
+        pthread_barrier_wait(&barrier);
+        if (round % 2)
+            CHECK(cuStreamSynchronize(stream));
+        pthread_barrier_wait(&barrier);
+        CHECK(cuStreamSynchronize(stream));
+    }
+    for (int i = 0; i < THREADS; i++)
+        CHECK(pthread_join(threads[i], NULL));
+}
+
+static void more_copies_than_claims(void)
+{
+    set_up();
+    for (int i = 0; i < 1000; i++)
+        upload(host + i % 2 * HALF, HALF, stream);
+    store(host);
+    CHECK(cuStreamSynchronize(stream));
+    reuse(host + HALF);
+}
+
+static void read_of_kernels_output(void)
+{
+    set_up();
+    add(load_function("_Z3addPKjS0_Pjj"), (void *)device, host);
+    load(host + 64);
+}
+
+static void write_of_kernels_input(void)
+{
+    set_up();
+    add(load_function("_Z3addPKjS0_Pjj"), host, (void *)device);
+    store(host);
+}
+
+/* Managed memory */
+
+static char *managed_pages(void)
+{
+    CUdeviceptr memory;
+    set_up();
+    CHECK(cuMemAllocManaged(&memory, SIZE, CU_MEM_ATTACH_GLOBAL));
+    return (char *)memory;
+}
+
+static void managed_copy(void)
+{
+    char *memory = managed_pages();
+    CHECK(cuMemcpyAsync(device, (CUdeviceptr)memory, SIZE, stream));
+    store(memory);
+}
+
+/* The stand-in runs the second kernel on the CPU, over the pages of the first. */
+static void managed_kernels(void)
+{
+    char *memory = managed_pages();
+    CUfunction kernel = load_function("_Z3addPKjS0_Pjj");
+    add(kernel, (void *)device, memory);
+    add(kernel, memory, (void *)device);
+    load(memory);
+}
+
+static void managed_synchronized(void)
+{
+    char *memory = managed_pages();
+    fill(load_function("fill"), memory, WORDS);
+    CHECK(cuCtxSynchronize());
+    reuse(memory);
+}
+
+static void managed_prefetched(void)
+{
+    char *memory = managed_pages();
+    fill(load_function("fill"), memory, WORDS);
+    CHECK(cuMemPrefetchAsync_v2((CUdeviceptr)memory, SIZE, (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST}, 0, stream));
+    REQUIRE(is_writable(memory));
+}
+
+/* Correct programs */
+
+static void double_buffer(void)
+{
+    two_buffers(1);
+}
+
+static void read_during_upload(void)
+{
+    set_up();
+    upload(host, SIZE, stream);
+    load(host);
+    REQUIRE(syscall(SYS_write, memfd_create("sink", 0), host, SIZE) == SIZE);
+}
+
+static void read_of_kernels_input(void)
+{
+    set_up();
+    add(load_function("_Z3addPKjS0_Pjj"), host, (void *)device);
+    load(host);
+}
+
+static void neighbours(void)
+{
+    set_up();
+    download(host + 100, 4 * PAGE, stream);
+    store(host + 99);
+    store(host + 100 + 4 * PAGE);
+    REQUIRE(is_writable(host + 99) && is_writable(host + 100 + 4 * PAGE));
+}
+
+static void neighbour_of_kernels_output(void)
+{
+    set_up();
+    fill(load_function("fill"), host + 256, WORDS / 2);
+    store(host + 255);
+    reuse(host + HALF);
+}
+
+static void between_rows(void)
+{
+    upload_rows();
+    reuse(host);
+}
+
+static void short_read_stops_before_the_buffer(void)
+{
+    set_up();
+    int ends[2];
+    CHECK(pipe(ends));
+    upload(host + HALF, HALF, stream);
+    REQUIRE(write(ends[1], "data", 4) == 4 && read(ends[0], host, SIZE) == 4);
+}
+
+static void poll_until_done(CUresult (*query)(void *), void *handle)
+{
+    for (int tries = 0; query(handle) == CUDA_ERROR_NOT_READY; tries++) {
+        REQUIRE(tries < 10000);
+        usleep(1000);
+    }
+}
+
+static void *poll_event(void *event)
+{
+    CHECK(cuCtxSetCurrent(context));
+    poll_until_done((CUresult(*)(void *))cuEventQuery, event);
+    return NULL;
+}
+
+static void every_kind_of_wait(void)
+{
+    set_up();
+    CUstream other = new_stream(CU_STREAM_NON_BLOCKING), blocking = new_stream(CU_STREAM_DEFAULT);
+    CUevent event = new_event();
+    static char pageable[BYTES];
+
+    download(host, SIZE, stream);
+    CHECK(cuStreamSynchronize(stream));
+    reuse(host);
+
+    download(host, SIZE, stream);
+    poll_until_done((CUresult(*)(void *))cuStreamQuery, stream);
+    reuse(host);
+
+    download(host, SIZE, stream);
+    CHECK(cuEventRecord(event, stream));
+    in_thread(poll_event, event);
+    reuse(host);
+
+    download(host, SIZE, stream);
+    CHECK(cuEventRecord(event, stream));
+    CHECK(cuStreamWaitEvent(other, event, 0));
+    CHECK(cuStreamSynchronize(other));
+    reuse(host);
+
+    download(host, SIZE, stream);
+    CHECK(cuCtxSynchronize());
+    reuse(host);
+
+    download(host, SIZE, stream);
+    CHECK(cuCtxRecordEvent(context, event));
+    CHECK(cuEventSynchronize(event));
+    reuse(host);
+
+    download(host, SIZE, stream);
+    CHECK(cuEventRecord(event, stream));
+    CHECK(cuCtxWaitEvent(context, event));
+    CHECK(cuMemsetD8Async(device, 0, 1, other));
+    CHECK(cuStreamSynchronize(other));
+    reuse(host);
+
+    download(host, SIZE, blocking);
+    CHECK(cuMemcpyDtoH(pageable, device, BYTES));
+    reuse(host);
+
+    download(host, SIZE, CU_STREAM_LEGACY);
+    CHECK(cuMemsetD8Async(device, 0, 1, blocking));
+    CHECK(cuStreamSynchronize(blocking));
+    reuse(host);
+
+    download(host, SIZE, CU_STREAM_PER_THREAD);
+    CHECK(cuStreamSynchronize(CU_STREAM_LEGACY));
+    reuse(host);
+
+    CHECK(cuMemcpyHtoD(device, host, SIZE));
+    reuse(host);
+
+    download(host, SIZE, other);
+    CHECK(cuStreamDestroy(other));
+    CHECK(cuCtxSynchronize());
+    reuse(host);
+}
+
+static void waits_that_drivers_add(void)
+{
+    set_up();
+    static char pageable[BYTES];
+    CUdeviceptr spare = device_buffer();
+    download(host, SIZE, stream);
+    CHECK(cuMemFree(spare));
+    reuse(host);
+
+    download(host, SIZE, stream);
+    download(pageable, BYTES, stream);
+    reuse(host);
+}
+
+/* The driver itself reads and writes the buffer in flight. */
+static void copies_of_a_buffer_in_flight(void)
+{
+    set_up();
+    char *second = pinned_pages();
+    download(host, SIZE, stream);
+    upload(host, 256, stream);
+    upload(host, SIZE, stream);
+    CHECK(cuMemcpyAsync((CUdeviceptr)second, (CUdeviceptr)host, SIZE, stream));
+    reuse(host);
+    reuse(second);
+}
+
+static void unregistered(void)
+{
+    set_up();
+    char *memory = mapped_pages();
+    CHECK(cuMemHostRegister(memory, SIZE, 0));
+    upload(memory, SIZE, stream);
+    CHECK(cuMemHostUnregister(memory));
+    reuse(memory);
+}
+
+static void context_destroyed(void)
+{
+    use_device(0);
+    CUcontext own = create_context(0);
+    char *memory = mapped_pages();
+    CHECK(cuMemAlloc(&device, SIZE));
+    CHECK(cuMemHostRegister(memory, SIZE, 0));
+    upload(memory, SIZE, new_stream(CU_STREAM_NON_BLOCKING));
+    CHECK(cuCtxDestroy(own));
+    reuse(memory);
+}
+
+static void read_only_stays_so(void)
+{
+    set_up();
+    char *memory = mapped_pages();
+    CHECK(mprotect(memory, SIZE, PROT_READ));
+    CHECK(cuMemHostRegister(memory, SIZE, CU_MEMHOSTREGISTER_READ_ONLY));
+    upload(memory, SIZE, stream);
+    CHECK(cuStreamSynchronize(stream));
+    load(memory);
+    REQUIRE(!is_writable(memory));
+}
+
+static void program_changes_the_mapping(void)
+{
+    set_up();
+    char *sealed = mapped_pages(), *gone = mapped_pages();
+    CHECK(cuMemHostRegister(sealed, SIZE, 0));
+    CHECK(cuMemHostRegister(gone, SIZE, 0));
+    upload(sealed, SIZE, stream);
+    upload(gone, SIZE, stream);
+    CHECK(mprotect(sealed, SIZE, PROT_READ));
+    CHECK(munmap(gone, SIZE));
+    REQUIRE(mmap(gone, SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == gone);
+    CHECK(cuStreamSynchronize(stream));
+    REQUIRE(!is_writable(sealed) && !is_writable(gone));
+}
+
+static void on_a_stack(void)
+{
+    set_up();
+    char memory[SIZE] = "";
+    CHECK(cuMemHostRegister(memory, SIZE, 0));
+    upload(memory, SIZE, stream);
+    CHECK(cuStreamSynchronize(stream));
+    reuse(memory);
+    CHECK(cuMemHostUnregister(memory));
+}
+
+/* Every other page of a reservation becomes a mapping of its own, until the process may have no more. */
+static void no_mappings_left(void)
+{
+    set_up();
+    const size_t bytes = (size_t)PAGE << 22;
+    char *filler = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    REQUIRE(filler != MAP_FAILED);
+    CUevent first = new_event();
+    upload(host + 8 * PAGE, 8 * PAGE, stream);
+    CHECK(cuEventRecord(first, stream));
+    upload(host + 4 * PAGE, 4 * PAGE, stream);
+    upload(host + 16 * PAGE, 4 * PAGE, stream);
+    size_t at = PAGE;
+    while (at < bytes && !mprotect(filler + at, PAGE, PROT_READ))
+        at += 2 * PAGE;
+    REQUIRE(at < bytes);
+    CHECK(cuEventSynchronize(first));
+    reuse(host + 8 * PAGE);
+    CHECK(munmap(filler, bytes));
+}
+
+static void child_writes_its_copy(void)
+{
+    set_up();
+    char *memory = mapped_pages();
+    CHECK(cuMemHostRegister(memory, SIZE, 0));
+    upload(memory, SIZE, stream);
+    int status;
+    pid_t child = fork();
+    if (!child) {
+        /* A driver may keep registered memory from a child. */
+        unsigned char resident;
+        _exit(!mincore(memory, PAGE, &resident) && !is_writable(memory));
+    }
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void captured_copy_does_not_run(void)
+{
+    set_up();
+    CUgraphExec exec = captured_upload();
+    reuse(host);
+    CHECK(cuGraphLaunch(exec, stream));
+    CHECK(cuStreamSynchronize(stream));
+    reuse(host);
+}
+
+static void event_node_after_the_copy(void)
+{
+    set_up();
+    CUevent event = new_event();
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    upload(host, SIZE, stream);
+    CHECK(cuEventRecordWithFlags(event, stream, CU_EVENT_RECORD_EXTERNAL));
+    CHECK(cuGraphLaunch(end_capture(), stream));
+    CHECK(cuEventSynchronize(event));
+    reuse(host);
+}
+
+static void graph_updated_to_another_buffer(void)
+{
+    set_up();
+    CUgraph graph;
+    CUgraphExecUpdateResultInfo result;
+    CUgraphExec exec = captured_upload();
+    char *second = pinned_pages();
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    upload(second, SIZE, stream);
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CHECK(cuGraphExecUpdate(exec, graph, &result));
+    CHECK(cuGraphLaunch(exec, stream));
+    reuse(host);
+}
+
+static void node_disabled(void)
+{
+    set_up();
+    CUgraph graph;
+    CUgraphExec exec;
+    CUgraphNode node;
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    upload(host, SIZE, stream);
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CHECK(cuGraphGetNodes(graph, &node, &(size_t){1}));
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    CHECK(cuGraphNodeSetEnabled(exec, node, 0));
+    CHECK(cuGraphLaunch(exec, stream));
+    reuse(host);
+}
+
+/* Correct programs that learn by a flag */
+
+static uint32_t *new_flag(void)
+{
+    uint32_t *flag;
+    CHECK(cuMemHostAlloc((void **)&flag, sizeof *flag, CU_MEMHOSTALLOC_DEVICEMAP));
+    *flag = 0;
+    return flag;
+}
+
+static void kernel_raises(uint32_t *flag)
+{
+    CUfunction kernel = load_function("fill");
+    download(host, SIZE, stream);
+    fill(kernel, flag, 1);
+    await_word(flag, 7);
+    reuse(host);
+}
+
+static void flag_from_kernel(void)
+{
+    set_up();
+    kernel_raises(new_flag());
+}
+
+static void flag_in_a_large_buffer(void)
+{
+    set_up();
+    kernel_raises((uint32_t *)pinned_pages());
+}
+
+static void flag_inside_a_structure(void)
+{
+    set_up();
+    CUfunction kernel = load_function("scale");
+    struct scale_arguments arguments = {7, 1, (uint32_t *)device, (uint32_t *)pinned_pages()};
+    CHECK(cuMemsetD32Async(device, 1, 1, stream));
+    download(host, SIZE, stream);
+    CHECK(LAUNCH(kernel, 1, stream, &arguments));
+    await_word(arguments.out, 7);
+    reuse(host);
+}
+
+static void flag_from_copy(void)
+{
+    set_up();
+    uint32_t *flag = new_flag();
+    CHECK(cuMemsetD32Async(device, 7, 1, stream));
+    download(host, SIZE, stream);
+    download(flag, sizeof *flag, stream);
+    await_word(flag, 7);
+    reuse(host);
+}
+
+static void flag_from_value_write(void)
+{
+    set_up();
+    uint32_t *flag = new_flag();
+    download(host, SIZE, stream);
+    CHECK(cuStreamWriteValue32(stream, (CUdeviceptr)flag, 7, 0));
+    await_word(flag, 7);
+    reuse(host);
+}
+
+static void CUDA_CB reuse_and_raise(void *flag)
+{
+    reuse(host);
+    *(volatile uint32_t *)flag = 7;
+}
+
+static void flag_from_host_function(void)
+{
+    set_up();
+    static uint32_t flag;
+    download(host, SIZE, stream);
+    CHECK(cuLaunchHostFunc(stream, reuse_and_raise, &flag));
+    await_word(&flag, 7);
+    reuse(host);
+}
+
+static void flag_from_host_node(void)
+{
+    set_up();
+    static uint32_t flag;
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuLaunchHostFunc(stream, reuse_and_raise, &flag));
+    CUgraphExec exec = end_capture();
+    download(host, SIZE, stream);
+    CHECK(cuGraphLaunch(exec, stream));
+    await_word(&flag, 7);
+    reuse(host);
+}
+
+static void CUDA_CB fill_late(void *flag)
+{
+    usleep(50000);
+    reuse_and_raise(flag);
+}
+
+static void host_function_fills_the_buffer(void)
+{
+    set_up();
+    static uint32_t flag;
+    CHECK(cuLaunchHostFunc(stream, fill_late, &flag));
+    upload(host, SIZE, stream);
+    CHECK(cuStreamSynchronize(stream));
+    REQUIRE(flag == 7);
+}
+
+static void stream_waits_for_the_host(void)
+{
+    set_up();
+    uint32_t *flag = new_flag();
+    CHECK(cuStreamWaitValue32(stream, (CUdeviceptr)flag, 7, CU_STREAM_WAIT_VALUE_EQ));
+    upload(host, SIZE, stream);
+    int was_writable = is_writable(host);
+    store(host);
+    *(volatile uint32_t *)flag = 7;
+    CHECK(cuStreamSynchronize(stream));
+    REQUIRE(was_writable);
+}
+
+static void event_for_another_process(void)
+{
+    set_up();
+    CUevent event;
+    CHECK(cuEventCreate(&event, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING));
+    download(host, SIZE, stream);
+    CHECK(cuEventRecord(event, stream));
+    reuse(host);
+}
+
+static void declared_wait(void)
+{
+    set_up();
+    download(host, SIZE, stream);
+    cuaudit_signal(&stream, stream);
+    cuaudit_host_wait(&stream);
+    reuse(host);
+}
+
+static void declared_ignored(void)
+{
+    set_up();
+    cuaudit_ignore(host + PAGE, 8);
+    download(host, SIZE, stream);
+    reuse(host);
+}
+
+MAIN(SCENARIO(write_during_upload), SCENARIO(read_during_download), SCENARIO(write_after_harmless_read),
+     SCENARIO(read_during_memset), SCENARIO(staging_reused), SCENARIO(library_writes), SCENARIO(system_call_writes),
+     SCENARIO(system_call_reads), SCENARIO(other_stream_synchronized), SCENARIO(other_context_synchronized),
+     SCENARIO(event_recorded_too_early), SCENARIO(device_memset_is_no_wait), SCENARIO(wrong_half_of_double_buffer),
+     SCENARIO(two_copies_and_one_wait), SCENARIO(thread_that_never_used_cuda), SCENARIO(registered),
+     SCENARIO(file_backed), SCENARIO(row_of_pitched_copy), SCENARIO(graph_in_flight), SCENARIO(many_threads),
+     SCENARIO(more_copies_than_claims), SCENARIO(read_of_kernels_output), SCENARIO(write_of_kernels_input),
+     SCENARIO(managed_copy), SCENARIO(managed_kernels), SCENARIO(managed_synchronized),
+     SCENARIO(managed_prefetched), SCENARIO(double_buffer), SCENARIO(read_during_upload),
+     SCENARIO(read_of_kernels_input), SCENARIO(neighbours), SCENARIO(neighbour_of_kernels_output),
+     SCENARIO(between_rows), SCENARIO(short_read_stops_before_the_buffer), SCENARIO(every_kind_of_wait),
+     SCENARIO(waits_that_drivers_add), SCENARIO(copies_of_a_buffer_in_flight), SCENARIO(unregistered),
+     SCENARIO(context_destroyed), SCENARIO(read_only_stays_so), SCENARIO(program_changes_the_mapping),
+     SCENARIO(on_a_stack), SCENARIO(no_mappings_left), SCENARIO(child_writes_its_copy),
+     SCENARIO(captured_copy_does_not_run), SCENARIO(event_node_after_the_copy),
+     SCENARIO(graph_updated_to_another_buffer), SCENARIO(node_disabled), SCENARIO(flag_from_kernel),
+     SCENARIO(flag_in_a_large_buffer), SCENARIO(flag_inside_a_structure), SCENARIO(flag_from_copy),
+     SCENARIO(flag_from_value_write), SCENARIO(flag_from_host_function), SCENARIO(flag_from_host_node),
+     SCENARIO(host_function_fills_the_buffer), SCENARIO(stream_waits_for_the_host),
+     SCENARIO(event_for_another_process), SCENARIO(declared_wait), SCENARIO(declared_ignored))
