@@ -81,6 +81,9 @@ def test_every_scenario_has_a_verdict(program, listed):
 @pytest.mark.parametrize("scenario", marked([*ERRORS, *WARNINGS]))
 def test_race_is_blamed_on_its_line(bench, scenario):
     trace = record(bench, scenario)
+    untold = "SELECT count(*) FROM raw_calls JOIN calls USING (id) WHERE action = 'host_read' AND value"
+    if scenario == "write_of_kernels_input" and trace.value(untold):
+        pytest.skip("this system does not say whether a fault is a write")
     severity = "error" if scenario in ERRORS else "warning"
     assert verdicts(trace) == {("host-race", severity, (ERRORS | WARNINGS)[scenario])}, evidence(trace)
 
@@ -113,7 +116,7 @@ def test_bare_preload(bench):
 
 
 def test_beside_exact(bench):
-    trace = bench.record("host_races", "staging_reused", flags=["--exact", "--host-races"])
+    trace = record(bench, "staging_reused", env={"CUAUDIT_EXACT": 1})
     assert verdicts(trace) == {("host-race", "error", STORE)}, evidence(trace)
 
 
