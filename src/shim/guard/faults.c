@@ -65,12 +65,14 @@ static void emit_touch(void *data)
     const struct entry *entry = data;
     void *frames[MAX_FRAMES];
     int all = backtrace(frames, MAX_FRAMES), count = 0;
-    for (int i = 0; i < all; i++)
+    /* A sanitizer puts a frame of its own first, and objects to the heap in a signal handler. */
+    bool is_sanitized = all && !image_holds(image_of_shim(), frames[0]);
+    for (int i = is_sanitized; i < all; i++)
         if (!image_holds(image_of_shim(), frames[i]))
             frames[count++] = frames[i];
     if (runs_for_driver(frames, count))
         return;
-    bool may_use_heap = !may_be_inside_malloc(entry->touch, frames, count) && thread_ready();
+    bool may_use_heap = !is_sanitized && !may_be_inside_malloc(entry->touch, frames, count) && thread_ready();
     this_thread.busy = true;
     struct enter_record enter = {
         .stack = may_use_heap ? stack_capture() : emit_frames(frames, count),
