@@ -175,6 +175,7 @@ static void emit_named_node(CUgraphNode node, CUgraphNode parent, enum node_type
 {
     struct node_record record = {(uintptr_t)node, (uintptr_t)parent, profiler_id, object, type};
     emit(RECORD_NODE, &record);
+    guard_note_node(&record);
 }
 
 static void emit_node(CUgraphNode node, CUgraphNode parent, enum node_type type, struct handle object)
@@ -278,6 +279,7 @@ void graph_instantiated(CUgraphExec exec, CUgraph graph, uint64_t flags)
                              .device = NO_DEVICE,
                          });
     graph_snapshot(graph, NULL);
+    guard_note_exec(exec);
 }
 
 void node_patched(CUgraphNode node, enum node_type type)
