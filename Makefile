@@ -103,16 +103,16 @@ AGAIN = $(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,
 setup:
 	@scripts/setup build
 demo:
-	@scripts/setup build demo
+	@scripts/setup build
 	@+$(AGAIN) -s run-demo
 test:
-	@scripts/setup build demo test
+	@scripts/setup build test
 	@+$(AGAIN) -s run-tests
 test-gpu:
-	@scripts/setup build demo test
+	@scripts/setup build test
 	@+$(AGAIN) -s run-gpu-tests
 lint:
-	@scripts/setup build demo test lint
+	@scripts/setup build test lint
 	@+$(AGAIN) -s run-lint
 
 include tests/tests.mk

@@ -28,10 +28,11 @@ static uint64_t argument_reach(struct model *model, const struct use *use)
     return reach;
 }
 
-/* A kernel's single word, or one that it uses atomically, is how it talks with the host. */
+/* A kernel's single word, or one that it polls or uses atomically, is how it talks with the host. */
 static bool may_own(struct model *model, const struct use *use, uint64_t address)
 {
-    if (use->must_match || use->party.direction == DIRECTION_ATOMIC)
+    if (use->must_match || use->party.superseded || use->party.direction == DIRECTION_ATOMIC ||
+        (use->party.observed && use->may_poll))
         return false;
     if (use->party.evidence < EVIDENCE_HULL) {
         uint64_t reach = argument_reach(model, use);

@@ -179,8 +179,28 @@ static void put_finding(struct page *page, const struct finding *finding)
     end_line(page);
 }
 
+static void put_suspects(struct page *page, const struct audit *audit)
+{
+    arr_each(suspect, audit->cleared) {
+        put(page, BOLD, "cleared: ");
+        put(page, NULL, "the suspected %s at ", (*suspect)->rule->id);
+        for (ptrdiff_t i = 0; i < 2 && i < arrlen((*suspect)->sites); i++) {
+            put(page, NULL, "%s", i ? " and " : "");
+            put_place(page, &(*suspect)->sites[i].at);
+        }
+        end_line(page);
+    }
+    const char *command = audit_exact_command(audit, &page->arena);
+    if (command) {
+        put(page, BOLD, "to prove or clear the suspects: ");
+        put(page, NULL, "%s", command);
+        end_line(page);
+    }
+}
+
 static void put_summary(struct page *page, const struct audit *audit, int64_t hidden_notes)
 {
+    put_suspects(page, audit);
     arr_each(blind_spot, audit->blind_spots) {
         put(page, BOLD, "blind spot: ");
         put(page, NULL, "%s", *blind_spot);
@@ -192,6 +212,8 @@ static void put_summary(struct page *page, const struct audit *audit, int64_t hi
     put(page, NULL, " in %s", format_count(audit->operations, "operation", "operations").text);
     if (audit->processes > 1)
         put(page, NULL, " of %" PRId64 " processes", audit->processes);
+    if (audit->cleared)
+        put(page, NULL, "; %s cleared", format_count(arrlen(audit->cleared), "suspect", "suspects").text);
     if (hidden_notes)
         put(page, NULL, " (--format json lists the %s not shown)",
             format_count(hidden_notes, "note", "notes").text);

@@ -6,6 +6,7 @@
 
 #include "shim/call.h"
 #include "shim/cupti_library.h"
+#include "shim/exact/exact.h"
 #include "shim/image.h"
 #include "shim/session.h"
 
@@ -195,6 +196,7 @@ void timing_step_aside(const void *entry_point)
     if (this_thread.busy)
         return;
     program_profiles = true;
+    exact_step_aside();
     for (int waited_ms = 0; state == TIMING_STARTING && waited_ms < 5000; waited_ms++)
         sleep_ms(1);
     if (!atomic_compare_exchange_strong(&state, &(enum state){TIMING_ON}, TIMING_OVER) || !thread_ready())

@@ -37,7 +37,9 @@ def test_bug_is_proven(bench, scenario, rule):
 def test_correct_program_is_watched_and_gets_no_alarm(bench, scenario, kernels):
     trace = record(bench, scenario)
     assert trace.alarms() == []
-    assert trace.rows("SELECT access, width, height, count(*) FROM kernel_extents GROUP BY 1, 2, 3") == [("write", 1024, 1, kernels)]
+    assert trace.rows("SELECT access, width, height, count(*) FROM kernel_extents GROUP BY 1, 2, 3") == [
+        ("write", 1024, 1, kernels)
+    ]
     assert "arguments" not in trace.blind_spots()
 
 
@@ -57,7 +59,10 @@ def test_footprints_outlive_an_abort(bench):
 def test_hint_is_a_command_that_proves_the_suspect(bench):
     trace = record(bench, "true_suspect", flags=())
     assert verdicts(trace) == [("stream-race", "warning", "suspected")]
-    assert trace.report()["summary"]["exact_command"] == "cuaudit run --exact --exact-kernels fill --exact-kernels add -- PROGRAM"
+    assert (
+        trace.report()["summary"]["exact_command"]
+        == "cuaudit run --exact --exact-kernels fill --exact-kernels add -- PROGRAM"
+    )
     [hint] = [line for line in trace.process.stderr.splitlines() if "--exact-kernels" in line]
     bench.cuaudit(*shlex.split(hint.split("cuaudit ")[1]))
     assert verdicts(trace) == [("stream-race", "error", "proven")]
@@ -90,13 +95,16 @@ def test_fault_names_its_kernel_and_address(bench):
 
 
 def test_missing_library_is_refused_before_the_program_runs(bench):
-    line = bench.complaint("run", "--exact", "--", bench.programs / "exact", "overlap", env={"CUAUDIT_SANITIZER": "/no/such.so"})
+    line = bench.complaint(
+        "run", "--exact", "--", bench.programs / "exact", "overlap", env={"CUAUDIT_SANITIZER": "/no/such.so"}
+    )
     assert "compute-sanitizer" in line
     assert bench.files() == []
 
 
 @pytest.mark.parametrize(
-    "env", [{"CUAUDIT_SANITIZER": "/no/such.so"}, pytest.param({"STANDIN_SANITIZER_BUSY": 1}, marks=pytest.mark.standin)]
+    "env",
+    [{"CUAUDIT_SANITIZER": "/no/such.so"}, pytest.param({"STANDIN_SANITIZER_BUSY": 1}, marks=pytest.mark.standin)],
 )
 def test_trace_that_could_not_be_exact_is_never_clean(bench, env):
     trace = record(bench, "overlap", bare=True, env={"CUAUDIT_EXACT": 1} | env)

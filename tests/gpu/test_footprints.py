@@ -19,7 +19,9 @@ def record(bench, scenario):
     return bench.record("footprints-nvidia", scenario, flags=["--exact"])
 
 
-@pytest.mark.parametrize(("scenario", "verdict"), [(name, verdict) for verdict, names in SCENARIOS.items() for name in names.split()])
+@pytest.mark.parametrize(
+    ("scenario", "verdict"), [(name, verdict) for verdict, names in SCENARIOS.items() for name in names.split()]
+)
 def test_verdict(bench, scenario, verdict):
     trace = record(bench, scenario)
     assert {(f["rule"], f["verdict"]) for f in trace.alarms()} == ({("stream-race", verdict)} if verdict else set())

@@ -10,25 +10,19 @@ from harness import cuda_part
 pytestmark = pytest.mark.gpu
 
 HERE = Path(__file__).parent
-# The other cases need rules that cuaudit does not have.
-CASES = [
-    "block_too_large",
-    "clean_atomics",
-    "clean_disjoint_halves",
-    "clean_event_polling",
-    "clean_interleaved",
-    "cublas_stale_stream",
-    "double_buffer_overwrite",
-    "free_async_early",
-    "graph_missing_edge",
-    "index_overflow_fault",
-    "launch_escapes_capture",
-    "legacy_stream_kernel",
-    "other_context_stream",
-    "pageable_upload_tail",
-    "pinned_staging_reuse",
-    "wait_before_record",
+# The timed cases need rules that cuaudit does not have.
+TIMED = {"default_stream_memset", "free_stalls_streams", "queue_depth_first", "torch_wait_whole_stream"}
+CASES = sorted(path for path in (HERE / "cases").glob("*.*") if path.stem not in TIMED)
+PROGRAMS = [
+    "nvcc_default",
+    "nvcc_shared",
+    "driver_api",
+    "torch_training",
+    "cupy_streams",
+    "triton_kernel",
+    "jax_training",
 ]
+FRAMEWORKS = ["torch_prefetch", "torch_graphs", "torch_compile", "torch_ddp", "transformers_generate"]
 
 KERNELS_IN_TRACE = """
     SELECT (SELECT count(*) FROM launches WHERE result = 0 AND capture_id IS NULL) + (
@@ -48,10 +42,7 @@ def command_for(bench, workload):
     return [shutil.which("python3"), HERE / f"workloads/{workload}.py"]
 
 
-@pytest.mark.parametrize(
-    "workload",
-    ["nvcc_default", "nvcc_shared", "driver_api", "torch_training", "cupy_streams", "triton_kernel", "jax_training"],
-)
+@pytest.mark.parametrize("workload", PROGRAMS)
 def test_usual_results_no_false_alarm_and_every_kernel(bench, workload):
     command = command_for(bench, workload)
     alone = bench.execute(*command, env={"CUDA_INJECTION64_PATH": bench.programs / "libkernel_counter.so"})
@@ -67,9 +58,7 @@ def test_usual_results_no_false_alarm_and_every_kernel(bench, workload):
         assert traced == timed == counted > 0
 
 
-@pytest.mark.parametrize(
-    "workload", ["torch_prefetch", "torch_graphs", "torch_compile", "torch_ddp", "transformers_generate"]
-)
+@pytest.mark.parametrize("workload", FRAMEWORKS)
 def test_correct_framework_program_gets_no_alarm(bench, workload):
     trace = bench.record(*command_for(bench, workload))
     findings = trace.report()["findings"]
@@ -78,6 +67,32 @@ def test_correct_framework_program_gets_no_alarm(bench, workload):
         [(f["severity"], f["rule"], f["message"]) for f in findings],
     )
     assert trace.value(KERNELS_IN_TRACE) > 0
+    assert trace.alarms() == []
+
+
+@pytest.mark.parametrize("workload", [*PROGRAMS, *FRAMEWORKS, "torch_profiler"])
+def test_exact_gives_no_error_and_the_same_results(bench, workload):
+    command = command_for(bench, workload)
+    trace = bench.record(*command, flags=["--exact", "--host-races"])
+    report = trace.report()
+    watched = trace.value("SELECT count(*) FROM raw_observations")
+    alarms = [(f["severity"], f["rule"], f["message"]) for f in trace.alarms()]
+    print(
+        f"{workload}: {watched} of {trace.value(KERNELS_IN_TRACE)} watched, {len(report['cleared'])} cleared,", alarms
+    )
+    assert (report["summary"]["errors"], report["summary"]["complete"]) == (0, True)
+    assert watched > 0
+    assert trace.process.stdout == bench.execute(*command).stdout
+
+
+def test_exact_keeps_memory_flat(bench):
+    trace = bench.record(*command_for(bench, "resnet18"), 1000, flags=["--exact"])
+    print(trace.process.stdout, f"trace: {trace.path.stat().st_size >> 20} MiB")
+    host, gpu = (
+        [int(mib) for mib in re.findall(rf"{name}_mib=(\d+)", trace.process.stdout)] for name in ("host", "gpu")
+    )
+    assert (len(host), gpu[-1]) == (10, gpu[0])
+    assert host[-1] - host[0] < 16
     assert trace.alarms() == []
 
 
@@ -105,11 +120,12 @@ def test_kernel_built_for_another_gpu_is_an_error(bench, runtime):
     assert "Build the kernel for this GPU" in finding["fix"]
 
 
-@pytest.mark.parametrize("bare", [False, True], ids=["run", "bare"])
-def test_acceptance_cases(bench, bare):
+@pytest.mark.parametrize(
+    ("mode", "bare"), [("default", False), ("default", True), ("exact", False)], ids=["run", "bare", "exact"]
+)
+def test_acceptance_cases(bench, mode, bare):
     tool = HERE / "bare-cuaudit" if bare else bench.tool
-    sources = [HERE / f"cases/{case}.cu" for case in CASES]
     env = {"PATH": f"{cuda_part('nvcc').parent}:{bench.environment['PATH']}", "BUILD": bench.build}
-    done = bench.execute(HERE / "cases/score", tool, *sources, "--mode", "default", env=env, status=None)
+    done = bench.execute(HERE / "cases/score", tool, *CASES, "--mode", mode, env=env, status=None)
     print(done.stdout)
     assert done.stdout.endswith(f"{len(CASES)} passed, 0 failed\n")

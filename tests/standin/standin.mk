@@ -25,7 +25,7 @@ $(STANDIN_OBJ)/%.o: tests/standin/%.c
 $(STANDIN_OUT)/libcuda.so: $(STANDIN_OUT)/libcuda.so.1
 $(STANDIN_OUT)/libcudart.so: $(STANDIN_OUT)/libcudart.so.13
 $(STANDIN_OUT)/libcupti.so: $(STANDIN_OUT)/libcupti.so.13
-$(filter %.so,$(STANDIN_LIBS)):
+$(addprefix $(STANDIN_OUT)/,libcuda.so libcudart.so libcupti.so):
 	ln -sf $(<F) $@
 
 # cuGetProcAddress counts the exports through the old style of hash table.

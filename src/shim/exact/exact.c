@@ -2,6 +2,7 @@
  * call. */
 #include "shim/exact/exact.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 
 static atomic_bool is_on, is_watching;
 static _Atomic unsigned frees;
+static Sanitizer_SubscriberHandle subscriber;
 
 static __thread struct {
     struct account *account;
@@ -117,7 +119,6 @@ static SanitizerResult subscribe(void)
         {SANITIZER_CB_DOMAIN_LAUNCH, SANITIZER_CBID_LAUNCH_BEGIN},
         {SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN},
     };
-    Sanitizer_SubscriberHandle subscriber;
     SanitizerResult result = sanitizer.sanitizerSubscribe(&subscriber, on_callback, NULL);
     for (size_t i = 0; i < COUNT_OF(wanted) && result == SANITIZER_SUCCESS; i++)
         result = sanitizer.sanitizerEnableCallback(true, subscriber, wanted[i].domain, wanted[i].id);
@@ -143,6 +144,21 @@ void exact_finish(void)
 {
     if (atomic_exchange(&is_watching, false))
         readback_finish();
+}
+
+void exact_step_aside(void)
+{
+    if (!is_on || !thread_ready())
+        return;
+    int saved_errno = errno;
+    this_thread.busy = true;
+    exact_finish();
+    if (atomic_exchange(&is_on, false)) {
+        sanitizer.sanitizerUnsubscribe(subscriber);
+        emit_gap(GAP_UNDECODED, 0, "the program started a profiler of its own, so --exact ends there");
+    }
+    this_thread.busy = false;
+    errno = saved_errno;
 }
 
 void exact_forget_after_fork(void)

@@ -6,6 +6,7 @@
 
 #define SANITIZER_FUNCTIONS(X) \
     X(sanitizerSubscribe) \
+    X(sanitizerUnsubscribe) \
     X(sanitizerEnableCallback) \
     X(sanitizerAddPatches) \
     X(sanitizerPatchInstructions) \

@@ -80,6 +80,7 @@ SanitizerResult sanitizerSetLaunchCallbackData(Sanitizer_LaunchHandle launch, CU
         return SANITIZER_SUCCESS; \
     }
 SUCCEEDS(sanitizerEnableCallback, uint32_t enable, Sanitizer_SubscriberHandle handle, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id)
+SUCCEEDS(sanitizerUnsubscribe, Sanitizer_SubscriberHandle handle)
 SUCCEEDS(sanitizerAddPatches, const void *image, CUcontext context)
 SUCCEEDS(sanitizerPatchInstructions, const Sanitizer_InstructionId id, CUmodule module, const char *name)
 SUCCEEDS(sanitizerPatchModule, CUmodule module)
