@@ -188,7 +188,8 @@ void buffers_release(uint64_t start)
 
 void buffers_forget_after_fork(void)
 {
-    buffer_count = edition = 0;
+    buffer_count = 0;
+    edition = 0;
     managed_has_policy = false;
 }
 

@@ -9,7 +9,7 @@
 #include "shim/guard/work.h"
 
 #define items_each(item, work) \
-    for (const struct item *item = (work)->items; item < (work)->items + (work)->count; item++)
+    for (const struct item *(item) = (work)->items; (item) < (work)->items + (work)->count; (item)++)
 
 static enum action action_of(const struct call *call)
 {

@@ -37,8 +37,8 @@ static _Atomic uint64_t last_serial, lift_count, lowest = UINT64_MAX, highest;
 static bool given_up;
 
 #define claims_each(claim) \
-    for (struct claim *claim = claims; claim < claims + slot_count; claim++) \
-        if (claim->serial)
+    for (struct claim * (claim) = claims; (claim) < claims + slot_count; (claim)++) \
+        if ((claim)->serial)
 
 bool claims_exist(void)
 {

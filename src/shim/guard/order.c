@@ -157,7 +157,8 @@ void order_forget_after_fork(void)
 {
     pthread_mutex_init(&lock, NULL);
     nodes = NULL;
-    contexts_are_merged = syncs_memops = false;
+    contexts_are_merged = false;
+    syncs_memops = false;
 }
 
 void guard_note_stream(const void *stream, unsigned flags)

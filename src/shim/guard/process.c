@@ -108,7 +108,8 @@ static void forked(void)
 {
     pthread_mutex_init(&lock, NULL);
     own_pid = getpid();
-    noted_spots = emitted_spots = 0;
+    noted_spots = 0;
+    emitted_spots = 0;
     claims_forget_after_fork();
     buffers_forget_after_fork();
     order_forget_after_fork();

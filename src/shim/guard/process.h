@@ -27,7 +27,9 @@ void *next_definition(const char *name);
     static __typeof__(type parameters) *next_##name(void) \
     { \
         static void *_Atomic found; \
-        return found ? found : (found = next_definition(#name)); \
+        if (!found) \
+            found = next_definition(#name); \
+        return found; \
     } \
     __attribute__((constructor)) static void find_##name(void) \
     { \
