@@ -28,7 +28,17 @@ static uint64_t argument_reach(struct model *model, const struct use *use)
     return reach;
 }
 
-/* A kernel's single word, or one that it polls or uses atomically, is how it talks with the host. */
+static bool is_lone_word(const struct use *use, uint64_t address)
+{
+    struct pieces near =
+        use->pieces.count ? pieces_between(use->pieces, address, address + 1) : (struct pieces){&use->box, 1};
+    for (const struct box *box = near.boxes; box < near.boxes + near.count; box++)
+        if (address >= box->start && address < box->end && box->end - box->start > sizeof(uint64_t))
+            return false;
+    return true;
+}
+
+/* Work talks with the host through a lone word, or through bytes that it polls or uses atomically. */
 static bool may_own(struct model *model, const struct use *use, uint64_t address)
 {
     if (use->must_match || use->party.superseded || use->party.direction == DIRECTION_ATOMIC ||
@@ -38,9 +48,8 @@ static bool may_own(struct model *model, const struct use *use, uint64_t address
         uint64_t reach = argument_reach(model, use);
         return address - use->box.start < reach && reach > sizeof(uint64_t);
     }
-    bool is_word = use->box.end - use->box.start <= sizeof(uint64_t);
-    return use_covers(use, address) &&
-           !(is_word && (use->party.observed || use->party.direction == DIRECTION_WRITE));
+    bool may_be_flag = use->party.observed || use->party.direction == DIRECTION_WRITE;
+    return use_covers(use, address) && !(may_be_flag && is_lone_word(use, address));
 }
 
 /* As between two kernels, a pointer of unknown direction may well be read-only. */
@@ -72,16 +81,18 @@ void host_access_apply(struct model *model, const struct operation *op, const st
     op->clock->unseen = signal_being_queued(model, op->process);
 
     arr_each(log, region->logs) {
-        int64_t finished = horizon_tick(&op->process->horizon, GUARANTEED, log->lane), reported_stack = -1;
+        int64_t finished = horizon_tick(&op->process->horizon, GUARANTEED, log->lane);
+        const struct use *reported = NULL;
         op->process->limits |= log->forgotten_tick > finished ? LIMIT_HISTORY : 0;
         for (ptrdiff_t i = arrlen(log->uses); i-- > 0 && log->uses[i].tick > finished;) {
             const struct use *use = &log->uses[i];
-            if (use->party.stack_id == reported_stack ||
-                !directions_conflict(conflict.later.direction, use->party.direction) ||
+            bool repeats = reported && reported->party.stack_id == use->party.stack_id &&
+                           reported->party.evidence >= use->party.evidence;
+            if (repeats || !directions_conflict(conflict.later.direction, use->party.direction) ||
                 !may_own(model, use, address))
                 continue;
             report_unordered(model, op, use, log->lane, conflict);
-            reported_stack = use->party.stack_id;
+            reported = use;
         }
     }
 }

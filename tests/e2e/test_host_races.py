@@ -68,7 +68,7 @@ def evidence(trace):
 @pytest.mark.parametrize(
     ("program", "listed"),
     [
-        ("host_races.c", [*ERRORS, *WARNINGS, *CORRECT]),
+        ("host_races.c", [*ERRORS, *WARNINGS, *CORRECT, "write_past_the_suspected_bytes"]),
         ("host_signals.c", [*SURVIVORS, *VICTIMS, "kernels_view", "handler_set_past_the_library"]),
     ],
 )
@@ -115,9 +115,22 @@ def test_bare_preload(bench):
     assert verdicts(trace) == {("host-race", "error", STORE)}, evidence(trace)
 
 
-def test_beside_exact(bench):
-    trace = record(bench, "staging_reused", env={"CUAUDIT_EXACT": 1})
-    assert verdicts(trace) == {("host-race", "error", STORE)}, evidence(trace)
+@pytest.mark.parametrize(
+    ("scenario", "expected"),
+    [
+        ("staging_reused", {("host-race", "error", STORE)}),
+        ("write_of_kernels_input", {("host-race", "error", STORE)}),
+        ("write_past_the_suspected_bytes", {("host-race", "error", STORE)}),
+        ("read_of_kernels_output", {("host-race", "warning", LOAD)}),
+        ("neighbour_of_kernels_output", set()),
+        ("read_of_kernels_input", set()),
+        ("flag_in_a_large_buffer", set()),
+        ("flag_inside_a_structure", set()),
+    ],
+)
+def test_beside_exact(bench, scenario, expected):
+    trace = bench.record("host_races", scenario, flags=["--exact", "--host-races"])
+    assert verdicts(trace) == expected, evidence(trace)
 
 
 @pytest.mark.parametrize(

@@ -291,6 +291,13 @@ static void write_of_kernels_input(void)
     store(host);
 }
 
+static void write_past_the_suspected_bytes(void)
+{
+    set_up();
+    add(load_function("_Z3addPKjS0_Pjj"), host, (void *)device);
+    store(host + SIZE - 1);
+}
+
 /* Managed memory */
 
 static char *managed_pages(void)
@@ -369,8 +376,9 @@ static void neighbour_of_kernels_output(void)
 {
     set_up();
     fill(load_function("fill"), host + 256, WORDS / 2);
+    REQUIRE(read(open("/dev/zero", O_RDONLY), host + HALF + PAGE, PAGE) == PAGE);
+    store(host + 256 + HALF);
     store(host + 255);
-    reuse(host + HALF);
 }
 
 static void between_rows(void)
@@ -800,14 +808,14 @@ MAIN(SCENARIO(write_during_upload), SCENARIO(read_during_download), SCENARIO(wri
      SCENARIO(two_copies_and_one_wait), SCENARIO(thread_that_never_used_cuda), SCENARIO(registered),
      SCENARIO(file_backed), SCENARIO(row_of_pitched_copy), SCENARIO(graph_in_flight), SCENARIO(many_threads),
      SCENARIO(more_copies_than_claims), SCENARIO(read_of_kernels_output), SCENARIO(write_of_kernels_input),
-     SCENARIO(managed_copy), SCENARIO(managed_kernels), SCENARIO(managed_synchronized),
-     SCENARIO(managed_prefetched), SCENARIO(double_buffer), SCENARIO(read_during_upload),
-     SCENARIO(read_of_kernels_input), SCENARIO(neighbours), SCENARIO(neighbour_of_kernels_output),
-     SCENARIO(between_rows), SCENARIO(short_read_stops_before_the_buffer), SCENARIO(every_kind_of_wait),
-     SCENARIO(waits_that_drivers_add), SCENARIO(copies_of_a_buffer_in_flight), SCENARIO(unregistered),
-     SCENARIO(context_destroyed), SCENARIO(read_only_stays_so), SCENARIO(program_changes_the_mapping),
-     SCENARIO(on_a_stack), SCENARIO(no_mappings_left), SCENARIO(child_writes_its_copy),
-     SCENARIO(captured_copy_does_not_run), SCENARIO(event_node_after_the_copy),
+     SCENARIO(write_past_the_suspected_bytes), SCENARIO(managed_copy), SCENARIO(managed_kernels),
+     SCENARIO(managed_synchronized), SCENARIO(managed_prefetched), SCENARIO(double_buffer),
+     SCENARIO(read_during_upload), SCENARIO(read_of_kernels_input), SCENARIO(neighbours),
+     SCENARIO(neighbour_of_kernels_output), SCENARIO(between_rows), SCENARIO(short_read_stops_before_the_buffer),
+     SCENARIO(every_kind_of_wait), SCENARIO(waits_that_drivers_add), SCENARIO(copies_of_a_buffer_in_flight),
+     SCENARIO(unregistered), SCENARIO(context_destroyed), SCENARIO(read_only_stays_so),
+     SCENARIO(program_changes_the_mapping), SCENARIO(on_a_stack), SCENARIO(no_mappings_left),
+     SCENARIO(child_writes_its_copy), SCENARIO(captured_copy_does_not_run), SCENARIO(event_node_after_the_copy),
      SCENARIO(graph_updated_to_another_buffer), SCENARIO(node_disabled), SCENARIO(flag_from_kernel),
      SCENARIO(flag_in_a_large_buffer), SCENARIO(flag_inside_a_structure), SCENARIO(flag_from_copy),
      SCENARIO(flag_from_value_write), SCENARIO(flag_from_host_function), SCENARIO(flag_from_host_node),

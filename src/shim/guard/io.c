@@ -47,6 +47,7 @@ static __attribute__((noinline)) void log_from_here(const struct touch *touch, e
 
 #define UNPARENTHESIZED(...) __VA_ARGS__
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
 /* `vector` gives the memory as parts and their count, and `unit` is the bytes that one of the result stands for. */
 #define TRANSFERS(name, kind, type, parameters, arguments, vector, unit) \
     HIDES(name, type, parameters); \
@@ -62,6 +63,7 @@ static __attribute__((noinline)) void log_from_here(const struct touch *touch, e
     { \
         return claims_exist() ? watched_##name arguments : next_##name() arguments; \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define ONE_PART(bytes) (&(struct iovec){(void *)data, bytes}, 1)
 
