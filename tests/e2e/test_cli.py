@@ -209,7 +209,8 @@ def test_json_fields(bench):
     report = json.loads((bench.folder / "report.json").read_text())
     assert report["format"] == 1
     assert report["summary"] == {
-        "operations": 5, "processes": 1, "complete": True, "errors": 1, "warnings": 0, "notes": 0, "blind_spots": []
+        "operations": 5, "processes": 1, "complete": True, "errors": 1, "warnings": 0, "notes": 0, "blind_spots": [],
+        "exact_command": None,
     }  # fmt: skip
     [finding] = report["findings"]
     assert finding["saving_ns"] is None
