@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 WORKLOAD = Path(__file__).resolve().parent.parent / "tests/gpu/workloads/resnet18.py"
-STEPS = 30
+STEPS = 20
 
 
 def step_ms(launcher: list[str]) -> float:

@@ -6,7 +6,6 @@ static void change_work(struct node_row *node, const struct node_row *to, int64_
 {
     node->work_id = to->work_id;
     node->object_id = to->object_id;
-    node->profiler_id = to->profiler_id;
     node->origin_call_id = origin_call_id;
 }
 

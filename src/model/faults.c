@@ -52,7 +52,7 @@ static struct party party_at(struct model *model, const struct call *launch, int
     struct party party = party_of(launch);
     const struct node_row *nodes = node_key ? model_exec_nodes(model, launch->row.object_id) : NULL;
     arr_each(node, nodes) {
-        if (node->profiler_id == node_key) {
+        if (node->handle == node_key) {
             party.work_id = node->work_id;
             party.origin_id = node->origin_call_id ? node->origin_call_id : party.call_id;
         }

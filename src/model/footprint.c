@@ -68,9 +68,7 @@ static void add_kernel(struct model *model, struct footprint *footprint, int64_t
     const struct pointer_row *pointers = store_list(model->store, pointer, work_id, &count);
     for (size_t i = 0; i < count && !footprint->is_collective; i++) {
         const struct object_row *allocation = model_object(model, pointers[i].allocation_id);
-        struct touch touch = {.box = box_make(pointers[i].address, 1, 1, 1, 0, 0),
-                              .argument_offset = pointers[i].argument_offset,
-                              .may_poll = true};
+        struct touch touch = {.box = box_make(pointers[i].address, 1, 1, 1, 0, 0), .may_poll = true};
         judge_pointer(&touch, kernel, &pointers[i]);
         footprint->may_signal_host |= allocation->id && touch.direction != DIRECTION_READ &&
                                       !pointers[i].embedded &&

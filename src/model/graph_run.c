@@ -79,7 +79,7 @@ static void run_node(struct model *model, struct operation *op, const struct nod
 {
     struct call origin = model_call(model, node->origin_call_id);
     op->party.work_id = node->work_id;
-    op->node_key = node->profiler_id;
+    op->node_key = node->handle;
     if (origin.row.id) {
         op->party.origin_id = origin.row.id;
         op->party.stack_id = origin.row.stack_id;

@@ -4,8 +4,7 @@
 #include "model/state.h"
 
 enum {
-    ROWS_IN_PIECE = 1 << 24,
-    TENSOR_MAP_ALIGNMENT = 64
+    ROWS_IN_PIECE = 1 << 24
 };
 
 bool model_is_exact(struct model *model, int64_t process_id)
@@ -18,7 +17,7 @@ bool model_is_exact(struct model *model, int64_t process_id)
     return false;
 }
 
-/* Nodes with equal arguments share a key. If their footprints differ, nothing tells whose is whose. */
+/* If one handle stands for several nodes and their footprints differ, nothing tells whose is whose. */
 static const struct observation_row *observation_of(struct model *model, const struct operation *op)
 {
     size_t count, low = 0;
@@ -88,9 +87,7 @@ static const struct touch *touches_of(struct model *model, int64_t footprint_id)
 /* A tensor map starts with its tensor's address. */
 static struct box mapped_tensor(struct process_state *process, const struct touch *argument)
 {
-    bool may_be_map =
-        argument->evidence == EVIDENCE_EMBEDDED && argument->argument_offset % TENSOR_MAP_ALIGNMENT == 0;
-    return may_be_map ? tensor_at(process, argument->box.start) : (struct box){0};
+    return argument->evidence == EVIDENCE_EMBEDDED ? tensor_at(process, argument->box.start) : (struct box){0};
 }
 
 const struct footprint *footprint_at(struct model *model, const struct operation *op)

@@ -96,7 +96,6 @@ struct touch {
     enum source_order order;
     int64_t item;
     uint64_t fill; /* Equal for memsets that write the same bytes; 0 for other work. */
-    int64_t argument_offset;
     bool may_poll, superseded;
 };
 

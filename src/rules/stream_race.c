@@ -28,8 +28,8 @@ const struct rule rule_stream_race = {
         "never from GPU times, so a race is found on a run in which it did no harm.",
     .fix = "Record an event after the first operation, and make the second one's stream wait for it.",
     .limits =
-        "Between copies and memsets it is an error, unless both are a library's or something unseen may order "
-        "them. A kernel is only a suspect: it counts as using the first byte "
+        "It is an error where the bytes of both are known, unless both are a library's or something unseen may "
+        "order them. Without --exact a kernel is only a suspect: it counts as using the first byte "
         "behind each pointer, and as writing it unless the pointer is const. Declare an order made by flags in "
         "device memory with cuaudit.h.",
     .on_conflict = on_conflict,

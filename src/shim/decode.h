@@ -5,6 +5,7 @@
 
 #include "shim/call.h"
 #include "shim/driver.h"
+#include "shim/exact/originals.h"
 #include "shim/guard/guard.h"
 
 /* decode_object.c: contexts, streams and events */
@@ -69,8 +70,6 @@ void launched_with_config(const struct call *call, const CUlaunchConfig *config,
                           void **extra);
 void launched_on_devices(const struct call *call, const CUDA_LAUNCH_PARAMS *launches, unsigned count);
 void launched_by_node(const CUDA_KERNEL_NODE_PARAMS_v2 *node);
-/* Equal for nodes with the same kernel, shape and arguments; 0 if those cannot be read. */
-uint64_t launch_key(const CUDA_KERNEL_NODE_PARAMS_v2 *node);
 void host_function(uint64_t function, const void *data);
 
 /* callbacks.c */

@@ -1,7 +1,6 @@
 #include <stdlib.h>
 
 #include "shim/decode.h"
-#include "shim/session.h"
 #include "shim/timing.h"
 
 /* Captures begun and not yet ended well. While it is 0, no operation needs to ask whether it was captured. */
@@ -169,18 +168,11 @@ static bool read_node(CUgraphNode node, CUgraphNodeParams *out)
     }
 }
 
-/* `profiler_id` is what CUPTI's records, or those of --exact, will call the node. */
-static void emit_named_node(CUgraphNode node, CUgraphNode parent, enum node_type type, struct handle object,
-                            uint64_t profiler_id)
-{
-    struct node_record record = {(uintptr_t)node, (uintptr_t)parent, profiler_id, object, type};
-    emit(RECORD_NODE, &record);
-    guard_note_node(&record);
-}
-
 static void emit_node(CUgraphNode node, CUgraphNode parent, enum node_type type, struct handle object)
 {
-    emit_named_node(node, parent, type, object, timing_node_id(node));
+    struct node_record record = {(uintptr_t)node, (uintptr_t)parent, timing_node_id(node), object, type};
+    emit(RECORD_NODE, &record);
+    guard_note_node(&record);
 }
 
 static struct handle object_of(const CUgraphNodeParams *settings)
@@ -199,12 +191,10 @@ static struct handle object_of(const CUgraphNodeParams *settings)
     }
 }
 
-static void emit_kernel_node(CUgraphNode node, CUgraphNode parent, const void *settings, size_t size)
+static void kernel_node_work(const void *settings, size_t size)
 {
     CUDA_KERNEL_NODE_PARAMS_v2 launch = {0};
     memcpy(&launch, settings, size < sizeof launch ? size : sizeof launch);
-    emit_named_node(node, parent, NODE_KERNEL, (struct handle){0},
-                    options.exact ? launch_key(&launch) : timing_node_id(node));
     launched_by_node(&launch);
 }
 
@@ -212,12 +202,10 @@ static void emit_node_with_work(CUgraphNode node, CUgraphNode parent, const CUgr
 {
     enum node_type type = node_type_of(settings->type);
     const CUDA_MEMSET_NODE_PARAMS_v2 *set = &settings->memset;
-    if (type == NODE_KERNEL) {
-        emit_kernel_node(node, parent, &settings->kernel, sizeof settings->kernel);
-        return;
-    }
     emit_node(node, parent, type, object_of(settings));
-    if (type == NODE_COPY)
+    if (type == NODE_KERNEL)
+        kernel_node_work(&settings->kernel, sizeof settings->kernel);
+    else if (type == NODE_COPY)
         copy_3d(&settings->memcpy.copyParams);
     else if (type == NODE_MEMSET)
         memory_set(set->dst, set->pitch, set->value, set->elementSize, set->width, set->height);
@@ -280,6 +268,7 @@ void graph_instantiated(CUgraphExec exec, CUgraph graph, uint64_t flags)
                          });
     graph_snapshot(graph, NULL);
     guard_note_exec(exec);
+    originals_keep(exec, graph);
 }
 
 void node_patched(CUgraphNode node, enum node_type type)
@@ -294,7 +283,8 @@ void event_node_patched(CUgraphNode node, enum node_type type, CUevent event)
 
 void kernel_node_patched(CUgraphNode node, const void *settings, size_t size)
 {
-    emit_kernel_node(node, NULL, settings, size);
+    node_patched(node, NODE_KERNEL);
+    kernel_node_work(settings, size);
 }
 
 void any_node_patched(CUgraphNode node, const CUgraphNodeParams *settings)

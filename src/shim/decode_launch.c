@@ -1,4 +1,3 @@
-#include "base/hash.h"
 #include "shim/decode.h"
 #include "shim/kernels.h"
 
@@ -37,27 +36,19 @@ static const char *packed_arguments(void *const *extra, size_t *size)
     return buffer;
 }
 
-/* NULL if it was not given. A packed buffer may cut the parameter short. */
-static const char *argument_at(const struct launch *launch, unsigned index, struct parameter *parameter)
-{
-    if (launch->arguments)
-        return launch->arguments[index];
-    size_t size = 0;
-    const char *packed = packed_arguments(launch->extra, &size);
-    if (!packed || parameter->offset >= size)
-        return NULL;
-    if (parameter->size > size - parameter->offset)
-        parameter->size = size - parameter->offset;
-    return packed + parameter->offset;
-}
-
 static size_t scan_arguments(struct pointer_argument *found, const struct launch *launch,
                              const struct parameter *parameters, unsigned parameter_count)
 {
-    size_t count = 0;
+    size_t count = 0, packed_size = 0;
+    const char *packed = launch->arguments ? NULL : packed_arguments(launch->extra, &packed_size);
     for (unsigned i = 0; i < parameter_count; i++) {
         struct parameter parameter = parameters[i];
-        const char *value = argument_at(launch, i, &parameter);
+        const char *value = launch->arguments ? launch->arguments[i] : NULL;
+        if (packed && parameter.offset < packed_size) {
+            value = packed + parameter.offset;
+            if (parameter.size > packed_size - parameter.offset)
+                parameter.size = packed_size - parameter.offset;
+        }
         if (value)
             count += scan_parameter(found + count, value, parameter, i);
     }
@@ -149,33 +140,11 @@ void launched_on_devices(const struct call *call, const CUDA_LAUNCH_PARAMS *laun
     emit_gap(GAP_UNDECODED, count, "the kernels of a multi-device launch are all listed on its first stream");
 }
 
-static struct launch launch_of(const CUDA_KERNEL_NODE_PARAMS_v2 *node)
-{
-    void *kernel = node->func ? (void *)node->func : (void *)node->kern;
-    return (struct launch){kernel, SHAPE_OF(node), .arguments = node->kernelParams, .extra = node->extra};
-}
-
 void launched_by_node(const CUDA_KERNEL_NODE_PARAMS_v2 *node)
 {
-    struct launch launch = launch_of(node);
-    emit_launch(&launch, (struct launch_record){0}, CUDA_SUCCESS);
-}
-
-uint64_t launch_key(const CUDA_KERNEL_NODE_PARAMS_v2 *node)
-{
-    struct launch launch = launch_of(node);
-    const struct parameter *parameters;
-    const struct kernel *kernel = launch.kernel ? kernel_describe(launch.kernel, false, &parameters) : NULL;
-    if (!kernel || !kernel->has_layout)
-        return 0;
-    uint64_t key = hash_bytes(hash_bytes(kernel->name_hash, launch.grid, sizeof launch.grid), launch.block,
-                              sizeof launch.block);
-    for (unsigned i = 0; i < kernel->parameter_count; i++) {
-        struct parameter parameter = parameters[i];
-        const char *value = argument_at(&launch, i, &parameter);
-        key = value ? hash_bytes(key, value, parameter.size) : key;
-    }
-    return key;
+    void *kernel = node->func ? (void *)node->func : (void *)node->kern;
+    emit_launch(&(struct launch){kernel, SHAPE_OF(node), .arguments = node->kernelParams, .extra = node->extra},
+                (struct launch_record){0}, CUDA_SUCCESS);
 }
 
 void host_function(uint64_t function, const void *data)

@@ -63,6 +63,7 @@
     X(push_context, cuCtxPushCurrent_v2, CUcontext) \
     X(pop_context, cuCtxPopCurrent_v2, CUcontext *) \
     X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode *) \
+    X(destroy_graph, cuGraphDestroy, CUgraph) \
     X(load_module, cuModuleLoadData, CUmodule *, const void *) \
     X(find_function, cuModuleGetFunction, CUfunction *, CUmodule, const char *) \
     X(find_global, cuModuleGetGlobal_v2, CUdeviceptr *, size_t *, CUmodule, const char *) \

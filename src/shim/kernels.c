@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "shim/decode.h"
 #include "shim/failure.h"
 
@@ -100,7 +99,6 @@ static void ask_and_emit(struct kernel_cache *cache, struct kernel *kernel, void
         kernel->contextless = !kernel->contextless;
     if (name)
         kernel_handle_seen(handle, kernel->contextless);
-    kernel->name_hash = hash_text(0, name);
     ask_layout(cache, kernel, layout);
 
     int device = driver_current_device();

@@ -10,7 +10,6 @@ struct parameter {
 
 struct kernel {
     const void *handle;
-    uint64_t name_hash;
     uint32_t first_parameter;
     uint16_t parameter_count;
     bool contextless, has_layout;

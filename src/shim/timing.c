@@ -196,7 +196,7 @@ void timing_step_aside(const void *entry_point)
     if (this_thread.busy)
         return;
     program_profiles = true;
-    exact_step_aside();
+    exact_note_profiler();
     for (int waited_ms = 0; state == TIMING_STARTING && waited_ms < 5000; waited_ms++)
         sleep_ms(1);
     if (!atomic_compare_exchange_strong(&state, &(enum state){TIMING_ON}, TIMING_OVER) || !thread_ready())

@@ -14,9 +14,9 @@ CREATE TABLE raw_extents (
 ) WITHOUT ROWID;
 CREATE TABLE raw_observations (
     call_id INTEGER,
-    node INTEGER,  -- the profiler_id of a graph's kernel; otherwise 0
+    node INTEGER,  -- the handle of a graph's kernel node; otherwise 0
     item INTEGER,
-footprint_id INTEGER,
+    footprint_id INTEGER,
     flags INTEGER, -- 1 partial; 2 unfinished at a fault, and the extents are the accesses that may have caused it
     PRIMARY KEY (call_id, node, item)
 ) WITHOUT ROWID;

@@ -34,6 +34,18 @@ def test_fixture_from_a_real_gpu_gives_its_findings(bench, fixture):
 
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=[path.stem for path in FIXTURES])
+def test_reading_changes_nothing_and_adding_a_process_loses_nothing(bench, fixture):
+    trace = Trace(bench, bench.folder / "trace.db")
+    shutil.copy(fixture, trace.path)
+    before = trace.alarms()
+    assert trace.path.read_bytes() == fixture.read_bytes()
+    bench.record("exact", "side_by_side", bare=True, env={"CUAUDIT_EXACT": 1})
+    assert trace.value("PRAGMA user_version") == len(FIXTURES)
+    assert trace.value("SELECT count(*) FROM kernel_extents") >= 2
+    assert trace.alarms() == before
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=[path.stem for path in FIXTURES])
 def test_no_view_has_lost_a_column(bench, fixture):
     now = views_of(bench.record("process", "clean"))
     for view, columns in views_of(Trace(bench, fixture)).items():

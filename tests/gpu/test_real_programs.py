@@ -70,7 +70,7 @@ def test_correct_framework_program_gets_no_alarm(bench, workload):
     assert trace.alarms() == []
 
 
-@pytest.mark.parametrize("workload", [*PROGRAMS, *FRAMEWORKS, "torch_profiler"])
+@pytest.mark.parametrize("workload", [*PROGRAMS, *FRAMEWORKS])
 def test_exact_gives_no_error_and_the_same_results(bench, workload):
     command = command_for(bench, workload)
     trace = bench.record(*command, flags=["--exact", "--host-races"])
@@ -82,7 +82,15 @@ def test_exact_gives_no_error_and_the_same_results(bench, workload):
     )
     assert (report["summary"]["errors"], report["summary"]["complete"]) == (0, True)
     assert watched > 0
+    assert "did not watch" not in trace.blind_spots()
     assert trace.process.stdout == bench.execute(*command).stdout
+
+
+def test_exact_outlasts_a_profiler_and_says_so(bench):
+    trace = bench.record(*command_for(bench, "torch_profiler"), flags=["--exact"])
+    assert "profiler gets no GPU events" in trace.process.stderr
+    assert trace.value("SELECT count(*) FROM raw_observations") == trace.value(KERNELS_IN_TRACE)
+    assert trace.alarms() == []
 
 
 def test_exact_keeps_memory_flat(bench):

@@ -14,8 +14,10 @@ static CUfunction fill, add;
 static CUstream a, b;
 static CUdeviceptr data, spare;
 
-#define FILL_AT(stream, address, count) CHECK(LAUNCH(fill, COUNT, stream, &(CUdeviceptr){address}, &(uint32_t){7}, &(uint32_t){count}))
-#define ADD_TO_SPARE(stream, address) CHECK(LAUNCH(add, COUNT, stream, &(CUdeviceptr){address}, &(CUdeviceptr){address}, &spare, &(uint32_t){COUNT}))
+#define FILL_AT(stream, address, count) \
+    CHECK(LAUNCH(fill, COUNT, stream, &(CUdeviceptr){address}, &(uint32_t){7}, &(uint32_t){count}))
+#define ADD_TO_SPARE(stream, address) \
+    CHECK(LAUNCH(add, COUNT, stream, &(CUdeviceptr){address}, &(CUdeviceptr){address}, &spare, &(uint32_t){COUNT}))
 
 static void set_up(void)
 {
@@ -32,7 +34,7 @@ static void set_up(void)
 static void overlap(void)
 {
     set_up();
-    FILL_AT(a, data, COUNT); /* at: first */
+    FILL_AT(a, data, COUNT);                /* at: first */
     FILL_AT(b, data + BYTES - WORD, COUNT); /* at: second */
 }
 
@@ -47,7 +49,7 @@ static void suspect(uint32_t count)
 {
     set_up();
     FILL_AT(a, data, count); /* at: filled */
-    ADD_TO_SPARE(b, data); /* at: added */
+    ADD_TO_SPARE(b, data);   /* at: added */
 }
 
 static void true_suspect(void)
@@ -104,10 +106,13 @@ static void update_graph(size_t second_offset)
 {
     CUgraphExec exec;
     set_up();
-    CHECK(cuGraphInstantiate(&exec, fork_and_join(BYTES), 0));
+    CUgraph graph = fork_and_join(BYTES);
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    CHECK(cuGraphDestroy(graph));
     CHECK(cuGraphLaunch(exec, a));
     CHECK(cuGraphExecUpdate(exec, fork_and_join(second_offset), &(CUgraphExecUpdateResultInfo){0}));
     CHECK(cuGraphLaunch(exec, a));
+    CHECK(cuGraphExecDestroy(exec));
 }
 
 static void graph_side_by_side(void)
@@ -162,6 +167,7 @@ static void fault(void)
     EXPECT(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS); /* at: surfaced */
 }
 
-MAIN(SCENARIO(overlap), SCENARIO(side_by_side), SCENARIO(true_suspect), SCENARIO(false_suspect), SCENARIO(copy_into_the_middle),
-     SCENARIO(ignored_word), SCENARIO(free_too_early), SCENARIO(graph_side_by_side), SCENARIO(graph_overlap), SCENARIO(threads),
-     SCENARIO(overlap_after_reset), SCENARIO(overlap_then_abort), SCENARIO(fault))
+MAIN(SCENARIO(overlap), SCENARIO(side_by_side), SCENARIO(true_suspect), SCENARIO(false_suspect),
+     SCENARIO(copy_into_the_middle), SCENARIO(ignored_word), SCENARIO(free_too_early), SCENARIO(graph_side_by_side),
+     SCENARIO(graph_overlap), SCENARIO(threads), SCENARIO(overlap_after_reset), SCENARIO(overlap_then_abort),
+     SCENARIO(fault))

@@ -196,10 +196,13 @@ __global__ void copy_asynchronously(const int4 *in, int4 *out, int kept_bytes)
 {
 #if __CUDA_ARCH__ >= 800
     __shared__ int4 staged[THREADS];
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2; cp.async.wait_all;" ::"r"(
-                     (unsigned)__cvta_generic_to_shared(staged + threadIdx.x)),
-                 "l"(in + thread_index()), "r"(kept_bytes)
-                 : "memory");
+    unsigned to = __cvta_generic_to_shared(staged + threadIdx.x);
+    if (kept_bytes == sizeof *in)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(to), "l"(in + thread_index()));
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(in + thread_index()),
+                     "r"(kept_bytes));
+    asm volatile("cp.async.wait_all;" ::: "memory");
     out[thread_index()] = staged[threadIdx.x];
 #endif
 }

@@ -66,11 +66,24 @@ static void touch_rows(unsigned bytes, uint64_t first, uint64_t width, uint64_t 
         touch(BASE + (first + i / width * pitch + i % width) * bytes, bytes);
 }
 
+TEST(widened_load_takes_the_smallest_aligned_block_around_it)
+{
+    static const unsigned cases[][4] = {{0, 12, 0, 16}, {4, 8, 0, 16}, {8, 8, 8, 8}, {4, 3, 4, 4}, {5, 1, 5, 1}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        uint64_t address = BASE + cases[i][0];
+        unsigned bytes = cases[i][1];
+        widen(&address, &bytes);
+        assert_int_equal(address - BASE, cases[i][2]);
+        assert_int_equal(bytes, cases[i][3]);
+    }
+}
+
 TEST(rows_at_a_pitch_are_one_extent)
 {
     for (int round = 0; round < 300; round++) {
         unsigned bytes = 1 << below(5);
-        uint64_t first = below(100), width = 1 + below(round % 2 ? 4 : 3000), pitch = width + below(round % 3 ? 4 : 3000);
+        uint64_t first = below(100), width = 1 + below(round % 2 ? 4 : 3000),
+                 pitch = width + below(round % 3 ? 4 : 3000);
         touch_rows(bytes, first, width, pitch, 1 + below((SPACE / bytes - first) / pitch));
         assert_int_equal(check_harvest(false), 1);
     }
@@ -121,7 +134,8 @@ TEST(crowded_mailbox_keeps_a_hull_of_every_tile)
 static int open_ledger(void **state)
 {
     (void)state;
-    char *memory = mmap(NULL, sizeof *ledger + PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *memory =
+        mmap(NULL, sizeof *ledger + PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return -1;
     ledger = (struct ledger *)(((uintptr_t)memory + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES);
@@ -131,9 +145,11 @@ static int open_ledger(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rows_at_a_pitch_are_one_extent), cmocka_unit_test(mixed_shapes_keep_their_bytes),
-        cmocka_unit_test(scatter_past_the_limit_becomes_hulls), cmocka_unit_test(full_ledger_says_so_and_is_empty_afterwards),
-        cmocka_unit_test(crowded_mailbox_keeps_a_hull_of_every_tile)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(widened_load_takes_the_smallest_aligned_block_around_it),
+                                       cmocka_unit_test(rows_at_a_pitch_are_one_extent),
+                                       cmocka_unit_test(mixed_shapes_keep_their_bytes),
+                                       cmocka_unit_test(scatter_past_the_limit_becomes_hulls),
+                                       cmocka_unit_test(full_ledger_says_so_and_is_empty_afterwards),
+                                       cmocka_unit_test(crowded_mailbox_keeps_a_hull_of_every_tile)};
     return cmocka_run_group_tests(tests, open_ledger, NULL);
 }

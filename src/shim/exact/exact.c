@@ -146,19 +146,14 @@ void exact_finish(void)
         readback_finish();
 }
 
-void exact_step_aside(void)
+void exact_note_profiler(void)
 {
-    if (!is_on || !thread_ready())
-        return;
-    int saved_errno = errno;
-    this_thread.busy = true;
-    exact_finish();
-    if (atomic_exchange(&is_on, false)) {
-        sanitizer.sanitizerUnsubscribe(subscriber);
-        emit_gap(GAP_UNDECODED, 0, "the program started a profiler of its own, so --exact ends there");
+    static atomic_bool noted;
+    if (is_on && !atomic_exchange(&noted, true)) {
+        int saved_errno = errno;
+        dprintf(STDERR_FILENO, "cuaudit: the program's own profiler gets no GPU events under --exact\n");
+        errno = saved_errno;
     }
-    this_thread.busy = false;
-    errno = saved_errno;
 }
 
 void exact_forget_after_fork(void)
@@ -197,22 +192,11 @@ static void describe_globals(void)
     }
 }
 
-/* The callbacks name the exec's own copy of each node, which only its contents tie to the graph's. */
-static void name_nodes(struct pending *launch)
-{
-    for (struct node_note *node = launch->nodes; node < launch->nodes + launch->node_count; node++) {
-        CUDA_KERNEL_NODE_PARAMS_v2 settings;
-        if (node->key)
-            node->key = ask(kernel_node, (CUgraphNode)node->key, &settings) ? launch_key(&settings) : 0;
-    }
-}
-
 void exact_call_returned(const struct call *call)
 {
     struct account *account = borrowed.account;
     borrowed.account = NULL;
     if (account) {
-        name_nodes(&borrowed.launch);
         describe_globals();
         ledger_return(account, (CUstream)call->enter.stream, borrowed.launch);
         readback_expect();

@@ -6,8 +6,8 @@
 void exact_start(void);
 /* Fetches what has not been read back, and stops watching. */
 void exact_finish(void);
-/* The program wants CUPTI, which cannot run beside the Sanitizer API. */
-void exact_step_aside(void);
+/* The program wants CUPTI, which the driver refuses for good once the Sanitizer API has started. */
+void exact_note_profiler(void);
 void exact_forget_after_fork(void);
 
 /* Bracket the driver's part of a call. A query has only the second. */

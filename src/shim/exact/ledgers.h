@@ -11,7 +11,7 @@ enum {
 };
 
 struct node_note {
-    uint64_t key; /* 0 outside a graph. */
+    uint64_t key; /* The handle of a graph's node; otherwise 0. */
     bool is_partial;
 };
 

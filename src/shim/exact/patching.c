@@ -117,14 +117,7 @@ static void add_global(const char *name, void *data)
 void patching_prepare_context(CUcontext context)
 {
     pthread_mutex_lock(&api_lock);
-    SanitizerResult result = sanitizer.sanitizerAddPatches(getenv("XPATCH") ? ({
-                                                               FILE *f = fopen(getenv("XPATCH"), "r");
-                                                               char *b = malloc(1 << 22);
-                                                               (void)!fread(b, 1, 1 << 22, f);
-                                                               b;
-                                                           })
-                                                                            : patches_image,
-                                                           context);
+    SanitizerResult result = sanitizer.sanitizerAddPatches(patches_image, context);
     pthread_mutex_unlock(&api_lock);
     if (result != SANITIZER_SUCCESS)
         exact_note_failure("the Sanitizer API cannot patch kernels for this GPU", result);

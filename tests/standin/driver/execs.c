@@ -72,7 +72,7 @@ uint64_t graph_run(struct graph *graph, struct stream *stream, uint64_t start)
         uint64_t ready = start;
         for (size_t j = 0; j < node->dependencies.count; j++)
             ready = later(ready, ((const struct node *)node->dependencies.items[j])->done);
-        node->work.node = node;
+        node->work.node = table_find(&nodes, node->original) ? (void *)node->original : node;
         node->done = node->disabled ? ready : work_run(&node->work, stream, ready, node_id(node));
         end = later(end, node->done);
     }

@@ -98,13 +98,16 @@ DEVICE void mark_access(union pass pass, uint64_t pc, uint64_t address, unsigned
     }
     /* A key is written once while a kernel runs, so a cached one is either right or missing. */
     unsigned slot = (unsigned)(key.word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HASH_BITS));
-#ifdef XCG
-    if (fresh(ledger->keys[slot]) != key.word) {
-#else
     if (ledger->keys[slot] != key.word && fresh(ledger->keys[slot]) != key.word) {
-#endif
         announce_if_new(pass, address, key);
         slot = claim_tile(ledger, key, slot);
     }
     mark_together(ledger, slot << TILE_SHIFT | ((uint32_t)address >> key.as.size_shift) % TILE_BITS);
+}
+
+/* The compiler has widened this load over bytes that it then drops, and which they are is not told reliably. */
+DEVICE void widen(uint64_t *address, unsigned *bytes)
+{
+    *bytes = 1u << highest_bit(((uint32_t)*address ^ ((uint32_t)*address + *bytes - 1)) << 1 | 1);
+    *address &= ~(uint64_t)(*bytes - 1);
 }

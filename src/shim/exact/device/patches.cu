@@ -7,12 +7,13 @@ extern "C" __device__ __noinline__ SanitizerPatchResult cuaudit_on_access(void *
                                                                           uint32_t bytes, uint32_t flags,
                                                                           const void *detail)
 {
-    /* A load has a detail if the compiler has widened it over bytes that it then drops. Which they are is not told
-     * reliably. */
     bool writes = flags & SANITIZER_MEMORY_DEVICE_FLAG_WRITE, reads = flags & SANITIZER_MEMORY_DEVICE_FLAG_READ;
     unsigned kind = writes ? KIND_WRITE + reads : detail ? KIND_READ | KIND_HULL : KIND_READ;
+    uint64_t start = (uint64_t)address;
+    if (kind & KIND_HULL)
+        widen(&start, &bytes);
     if (pass && !(flags & SANITIZER_MEMORY_DEVICE_FLAG_PREFETCH))
-        mark_access({.word = (uint64_t)pass}, pc, (uint64_t)address, bytes, kind, reads ? KIND_POLL : 0);
+        mark_access({.word = (uint64_t)pass}, pc, start, bytes, kind, reads ? KIND_POLL : 0);
     return SANITIZER_PATCH_SUCCESS;
 }
 
