@@ -216,6 +216,8 @@ void call_exited(struct process *process, struct thread *thread, const struct re
     const struct spool_api *api = spool_api_at(process, thread->enter.api);
     call->result = BODY(exit, record)->result;
     call->duration_ns = (int64_t)((uint64_t)record->time_ns - (uint64_t)call->start_ns);
+    if (BODY(exit, record)->shim_ns)
+        store_put(process->store, overhead, &(struct overhead_row){call->id, BODY(exit, record)->shim_ns});
     if (!call->result && api->layer == LAYER_DRIVER)
         revive_primary_context(process, thread, api->action);
     adopt_strangers(process, thread, !call->result || call->result == STATUS_NOT_READY);

@@ -11,7 +11,8 @@
 #include "shim/timing.h"
 
 enum {
-    TICKET_THREAD_SHIFT = 40
+    TICKET_THREAD_SHIFT = 40,
+    SAMPLE_PERIOD = 31 /* A prime, so that it meets every call of a loop. */
 };
 
 static enum action action_of(const struct call *call)
@@ -31,6 +32,10 @@ bool call_begin(struct call *call, unsigned api)
         return false;
     this_thread.busy = true;
     *call = (struct call){.enter = {.api = api, .runtime_api = this_thread.runtime_api}, .saved_errno = errno};
+    if (action_is_timed(apis[api].action) && ++this_thread.calls_since_sample == SAMPLE_PERIOD) {
+        this_thread.calls_since_sample = 0;
+        call->sampled_ns = now_ns();
+    }
     return true;
 }
 
@@ -115,8 +120,11 @@ void call_return(struct call *call, int result)
 
 int call_end(struct call *call)
 {
+    struct exit_record record = {call->result};
+    if (call->sampled_ns)
+        record.shim_ns = now_ns() - call->sampled_ns - (call->end_ns - call->start_ns);
     if (call->logged)
-        emit_at(RECORD_EXIT, &(struct exit_record){call->result}, sizeof(struct exit_record), call->end_ns);
+        emit_at(RECORD_EXIT, &record, sizeof record, call->end_ns);
     if (options.host_races)
         guard_call_ends(call);
     this_thread.busy = false;

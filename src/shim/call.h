@@ -6,6 +6,7 @@
 struct call {
     struct enter_record enter;
     int64_t start_ns, end_ns;
+    int64_t sampled_ns; /* When the shim got the call, if it times itself on this one. */
     int result, saved_errno;
     bool logged;
 };

@@ -12,7 +12,7 @@ struct thread {
     bool was_started; /* These two hold between the handlers of a fork. */
     int forking_pid;
     uint16_t runtime_api;
-    uint32_t failures;
+    uint32_t failures, calls_since_sample;
     int64_t runtime_start_ns; /* When the runtime call in progress first reached the driver; 0 until it has. */
     int64_t stamp_ns;         /* The time of its latest record. */
     uint64_t tickets, pushed_ticket;

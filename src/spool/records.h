@@ -204,6 +204,7 @@ struct enter_record {
 
 struct exit_record {
     int32_t result;
+    uint32_t shim_ns; /* Spent on the call before its start and after its end; 0 unless it is a sample. */
 };
 
 struct created_record {

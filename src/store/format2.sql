@@ -21,6 +21,9 @@ CREATE TABLE raw_observations (
     PRIMARY KEY (call_id, node, item)
 ) WITHOUT ROWID;
 
+-- Samples of the time that the shim spent on a call, outside the call's own duration.
+CREATE TABLE raw_overheads (call_id INTEGER PRIMARY KEY, duration_ns INTEGER);
+
 CREATE VIEW options AS SELECT process_id, name, value FROM raw_options;
 
 CREATE VIEW kernel_extents AS

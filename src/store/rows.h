@@ -97,6 +97,7 @@ enum column_type {
     C(INT, call_id) C(INT, serial) C(ID, process_id) W(activity_kind, kind) C(ID, start_ns) C(INDEX, duration_ns) \
     C(INT, device) C(INT, stream) C(INT, queue) C(ID, graph_node) C(ID, kernel_id)
 #define OPTION_COLUMNS(C, W) C(ID, process_id) C(NAME, name) C(NAME, value)
+#define OVERHEAD_COLUMNS(C, W) C(ID, call_id) C(INT, duration_ns)
 #define FOOTPRINT_COLUMNS(C, W) C(ID, id)
 #define EXTENT_COLUMNS(C, W) \
     C(ID, footprint_id) C(INT, item) W(access, access) C(INT, address) C(INT, width) C(INT, pitch) C(INT, height) \
@@ -118,7 +119,7 @@ enum column_type {
     X(host_function, host_functions, HOST_FUNCTION_COLUMNS) X(tensor_map, tensor_maps, TENSOR_MAP_COLUMNS) \
     X(node, nodes, NODE_COLUMNS) X(edge, edges, EDGE_COLUMNS) X(activity, activities, ACTIVITY_COLUMNS) \
     X(option, options, OPTION_COLUMNS) X(footprint, footprints, FOOTPRINT_COLUMNS) X(extent, extents, EXTENT_COLUMNS) \
-    X(observation, observations, OBSERVATION_COLUMNS)
+    X(observation, observations, OBSERVATION_COLUMNS) X(overhead, overheads, OVERHEAD_COLUMNS)
 // clang-format on
 
 #define FIELD_TYPE_INT int64_t
