@@ -15,7 +15,7 @@ ERRORS = dict.fromkeys(
     write_during_upload write_after_harmless_read staging_reused other_stream_synchronized
     other_context_synchronized event_recorded_too_early device_memset_is_no_wait wrong_half_of_double_buffer
     two_copies_and_one_wait thread_that_never_used_cuda registered file_backed row_of_pitched_copy
-    graph_in_flight many_threads more_copies_than_claims managed_copy"""),
+    graph_in_flight many_threads more_copies_than_claims managed_copy write_after_a_finished_read"""),
     STORE,
 ) | {
     "read_during_download": LOAD,
@@ -33,7 +33,7 @@ CORRECT = names("""
     node_disabled flag_from_kernel flag_in_a_large_buffer flag_inside_a_structure flag_from_copy
     flag_from_value_write flag_from_host_function flag_from_host_node host_function_fills_the_buffer
     stream_waits_for_the_host event_for_another_process declared_wait declared_ignored managed_synchronized
-    managed_prefetched""")
+    managed_prefetched read_under_way_beside_a_kernel""")
 SURVIVORS = names("""
     handler_before handler_after handlers_in_a_chain handler_jumps_out handler_jumps_out_without_the_mask
     one_shot_handler small_alternate_stack blocked_in_a_thread race_inside_a_handler

@@ -106,6 +106,14 @@ static void system_call_writes(void)
     fclose(zeros);
 }
 
+static void write_after_a_finished_read(void)
+{
+    set_up();
+    REQUIRE(read(open("/dev/zero", O_RDONLY), host, SIZE) == SIZE);
+    upload(host, SIZE, stream);
+    store(host);
+}
+
 static void system_call_reads(void)
 {
     set_up();
@@ -379,6 +387,28 @@ static void neighbour_of_kernels_output(void)
     REQUIRE(read(open("/dev/zero", O_RDONLY), host + HALF + PAGE, PAGE) == PAGE);
     store(host + 256 + HALF);
     store(host + 255);
+}
+
+static int pipe_ends[2];
+
+static void *read_from_pipe(void *to)
+{
+    REQUIRE(read(pipe_ends[0], to, 4) == 4);
+    return NULL;
+}
+
+/* A loader waits for the next batch, just behind the one that a kernel is then given. */
+static void read_under_way_beside_a_kernel(void)
+{
+    set_up();
+    CUfunction kernel = load_function("fill");
+    pthread_t loader;
+    CHECK(pipe(pipe_ends));
+    CHECK(pthread_create(&loader, NULL, read_from_pipe, host + BYTES));
+    usleep(200000);
+    fill(kernel, host, COUNT);
+    REQUIRE(write(pipe_ends[1], "data", 4) == 4);
+    CHECK(pthread_join(loader, NULL));
 }
 
 static void between_rows(void)
@@ -820,4 +850,5 @@ MAIN(SCENARIO(write_during_upload), SCENARIO(read_during_download), SCENARIO(wri
      SCENARIO(flag_in_a_large_buffer), SCENARIO(flag_inside_a_structure), SCENARIO(flag_from_copy),
      SCENARIO(flag_from_value_write), SCENARIO(flag_from_host_function), SCENARIO(flag_from_host_node),
      SCENARIO(host_function_fills_the_buffer), SCENARIO(stream_waits_for_the_host),
-     SCENARIO(event_for_another_process), SCENARIO(declared_wait), SCENARIO(declared_ignored))
+     SCENARIO(event_for_another_process), SCENARIO(declared_wait), SCENARIO(declared_ignored),
+     SCENARIO(read_under_way_beside_a_kernel), SCENARIO(write_after_a_finished_read))

@@ -69,6 +69,19 @@ bool buffer_at(uint64_t address, struct buffer *out)
     return first_within(address, address + 1, out);
 }
 
+bool buffers_exist(void)
+{
+    return buffer_count;
+}
+
+bool buffers_may_overlap(uint64_t start, uint64_t end)
+{
+    unsigned before = edition;
+    bool found = copy_first_within(start, end, &(struct buffer){0});
+    atomic_thread_fence(memory_order_acquire);
+    return found || before % 2 || edition != before;
+}
+
 bool buffer_may_be_protected(const struct buffer *buffer)
 {
     bool has_policy = buffer->variant == VARIANT_MANAGED && managed_has_policy;

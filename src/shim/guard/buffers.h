@@ -15,6 +15,9 @@ struct buffer {
 };
 
 bool buffer_at(uint64_t address, struct buffer *out);
+/* These two take no lock. */
+bool buffers_exist(void);
+bool buffers_may_overlap(uint64_t start, uint64_t end);
 /* If not, it notes why. */
 bool buffer_may_be_protected(const struct buffer *buffer);
 /* Ends the claims on the buffer that starts there, if one does, and forgets it. */

@@ -11,8 +11,8 @@
 #include "shim/thread.h"
 
 enum {
-
-    MAX_CUTS = 4
+    MAX_CUTS = 4,
+    MAX_LOANS = 256
 };
 
 struct range {
@@ -31,6 +31,15 @@ struct claim {
     struct claim_set follows;
 };
 
+/* Memory that a system call is using. One that never returns, as in a cancelled thread, keeps its loan. */
+struct loan {
+    atomic_bool is_taken, writes;
+    _Atomic uint64_t start, end; /* The end is 0 until the rest is set. */
+};
+
+static struct loan loans[MAX_LOANS];
+static atomic_int loan_count; /* With those that found no slot. */
+static atomic_int unlisted_loans;
 static struct claim claims[MAX_CLAIMS];
 static atomic_int slot_count; /* Those past it are free. */
 static _Atomic uint64_t last_serial, lift_count, lowest = UINT64_MAX, highest;
@@ -99,6 +108,55 @@ bool claims_include(const struct claim_set *set, unsigned kinds)
 {
     claims_each(claim) if (claim->kind & kinds && is_member(claim, set)) return true;
     return false;
+}
+
+static void mark_ending(const struct claim_set *set, unsigned kinds)
+{
+    claims_each(claim) claim->is_ending |= claim->kind & kinds && is_member(claim, set);
+}
+
+/* Loans. A lender looks at the claims after it has set its loan, and a claim is set before the loans are looked at.
+ */
+
+struct loan *claims_lend(uint64_t start, uint64_t end, bool writes)
+{
+    loan_count++;
+    for (struct loan *loan = loans; loan < loans + MAX_LOANS; loan++) {
+        if (!atomic_exchange(&loan->is_taken, true)) {
+            loan->writes = writes;
+            loan->start = start;
+            loan->end = end;
+            return loan;
+        }
+    }
+    unlisted_loans++;
+    return NULL;
+}
+
+void claims_take_back(struct loan *loan)
+{
+    if (loan) {
+        loan->end = 0;
+        loan->is_taken = false;
+    } else {
+        unlisted_loans--;
+    }
+    loan_count--;
+}
+
+static void end_if_lent(struct claim *claim)
+{
+    bool is_lent = unlisted_loans;
+    for (const struct loan *loan = loans; loan_count && !is_lent && loan < loans + MAX_LOANS; loan++) {
+        uint64_t end = loan->end;
+        is_lent = overlaps(claim, loan->start, end) && (loan->writes || claim->gpu_writes);
+    }
+    if (!is_lent)
+        return;
+    claim->is_ending = true;
+    if (claim->kind == CLAIM_ARGUMENT) /* A poll of its pages would no longer show. */
+        mark_ending(&claim->follows, CLAIMS_ON_PAGES);
+    blind_spot_note(BLIND_LENT);
 }
 
 /* Protection */
@@ -224,6 +282,7 @@ static void add(struct claim_set *set, const struct claim *wanted)
         if (claim->start < claim->end) {
             lowest = claim->start < lowest ? claim->start : lowest;
             highest = claim->end > highest ? claim->end : highest;
+            end_if_lent(claim);
             apply(claim);
             remove_ending();
         }
@@ -254,11 +313,6 @@ void claims_add_marker(struct claim_set *set, enum claim_kind kind)
 }
 
 /* Ending */
-
-static void mark_ending(const struct claim_set *set, unsigned kinds)
-{
-    claims_each(claim) claim->is_ending |= claim->kind & kinds && is_member(claim, set);
-}
 
 bool claims_end(const struct claim_set *set, unsigned kinds)
 {
@@ -366,6 +420,7 @@ void claims_resume(void)
     {
         if (claim->suspended_by == &this_thread) {
             claim->suspended_by = NULL;
+            end_if_lent(claim);
             apply(claim);
         }
     }
@@ -385,4 +440,7 @@ void claims_forget_after_fork(void)
     claims_each(claim) claim->serial = 0;
     slot_count = 0;
     given_up = false;
+    memset(loans, 0, sizeof loans);
+    loan_count = 0;
+    unlisted_loans = 0;
 }

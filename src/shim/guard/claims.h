@@ -57,5 +57,9 @@ bool claims_touch(uint64_t start, uint64_t end, bool writes, struct touch *touch
 bool claims_suspend(uint64_t start, uint64_t end, bool writes);
 void claims_resume(void);
 
+/* A system call is about to use the range, and would fail under a later claim. Takes no lock. */
+struct loan *claims_lend(uint64_t start, uint64_t end, bool writes);
+void claims_take_back(struct loan *loan);
+
 void claims_unprotect_in_child(void);
 void claims_forget_after_fork(void);

@@ -1,5 +1,5 @@
 /* The C library's input and output. A system call fails on a protected page and raises no signal, so these lift
- * the protection first, and afterwards log the touch if the call came that far. */
+ * the protection first, keep it off meanwhile, and afterwards log the touch if the call came that far. */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "shim/api.h"
+#include "shim/guard/buffers.h"
 #include "shim/guard/faults.h"
 #include "shim/guard/process.h"
 #include "shim/thread.h"
@@ -14,13 +15,34 @@
 struct handover {
     struct touch touch;
     size_t bytes_before; /* The touch; SIZE_MAX if there is none. */
+    bool has_lent;
+    struct loan *loan;
 };
+
+/* One loan spans all the parts that lie in host buffers. */
+static void lend(struct handover *handover, const struct iovec *parts, size_t count, enum fault_kind kind)
+{
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    for (const struct iovec *part = parts; part < parts + count; part++) {
+        uint64_t start = (uintptr_t)part->iov_base, end = start + part->iov_len;
+        if (start < end && buffers_may_overlap(start, end)) {
+            lowest = start < lowest ? start : lowest;
+            highest = end > highest ? end : highest;
+        }
+    }
+    handover->has_lent = lowest < highest;
+    if (handover->has_lent)
+        handover->loan = claims_lend(lowest, highest, kind == FAULT_WRITE);
+}
 
 static struct handover hand_over(const struct iovec *parts, size_t count, enum fault_kind kind)
 {
     struct handover handover = {.bytes_before = SIZE_MAX};
     struct touch touch;
-    for (size_t i = 0, before = 0; parts && count <= IOV_MAX && i < count; before += parts[i++].iov_len) {
+    if (!parts || count > IOV_MAX)
+        return handover;
+    lend(&handover, parts, count, kind);
+    for (size_t i = 0, before = 0; i < count; before += parts[i++].iov_len) {
         uint64_t start = (uintptr_t)parts[i].iov_base, end = start + parts[i].iov_len;
         if (start >= end || !claims_may_cover(start, end))
             continue;
@@ -29,7 +51,7 @@ static struct handover hand_over(const struct iovec *parts, size_t count, enum f
         else if (this_thread.busy)
             claims_suspend(start, end, kind == FAULT_WRITE);
         else if (claims_touch(start, end, kind == FAULT_WRITE, &touch) && handover.bytes_before == SIZE_MAX)
-            handover = (struct handover){touch, before + (touch.address - start)};
+            handover = (struct handover){touch, before + (touch.address - start), handover.has_lent, handover.loan};
     }
     return handover;
 }
@@ -55,13 +77,15 @@ static __attribute__((noinline)) void log_from_here(const struct touch *touch, e
     { \
         struct handover handover = hand_over(UNPARENTHESIZED vector, kind); \
         type result = next_##name() arguments; \
+        if (handover.has_lent) \
+            claims_take_back(handover.loan); \
         if (result > 0 && (size_t)result * (unit) > handover.bytes_before) \
             log_from_here(&handover.touch, kind); \
         return result; \
     } \
     type guarded_##name parameters \
     { \
-        return claims_exist() ? watched_##name arguments : next_##name() arguments; \
+        return buffers_exist() ? watched_##name arguments : next_##name() arguments; \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -56,6 +56,9 @@ void *next_definition(const char *name);
     X(BLIND_GRAPH_UPDATE, "a graph was changed node by node, and the CPU's use of some of its buffers was not " \
                           "checked from then on") \
     X(BLIND_LIMIT, "too many host buffers were in flight at once, and the CPU's use of some was not checked") \
+    X(BLIND_LENT, \
+      "some work was queued while a system call was using its pages, so the CPU's use of them was not " \
+      "checked") \
     X(BLIND_REFUSED, "the system would not protect some pages, so the CPU's use of them was not checked") \
     X(BLIND_HANDLER, \
       "the CPU's use of buffers in flight was not checked while a SIGSEGV handler stood in place of " \
