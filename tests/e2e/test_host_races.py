@@ -33,7 +33,7 @@ CORRECT = names("""
     node_disabled flag_from_kernel flag_in_a_large_buffer flag_inside_a_structure flag_from_copy
     flag_from_value_write flag_from_host_function flag_from_host_node host_function_fills_the_buffer
     stream_waits_for_the_host event_for_another_process declared_wait declared_ignored managed_synchronized
-    managed_prefetched read_under_way_beside_a_kernel""")
+    managed_prefetched read_under_way_beside_a_kernel vectored_calls_with_flags""")
 SURVIVORS = names("""
     handler_before handler_after handlers_in_a_chain handler_jumps_out handler_jumps_out_without_the_mask
     one_shot_handler small_alternate_stack blocked_in_a_thread race_inside_a_handler

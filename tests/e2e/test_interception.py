@@ -10,6 +10,7 @@ from harness import PROJECT, cuda_part
 FOR_HOST_RACES = """
     sigaction signal bsd_signal sysv_signal __sysv_signal sigprocmask pthread_sigmask mprotect munmap
     read pread pread64 readv preadv preadv64 recv recvfrom recvmsg fread fread_unlocked
+    preadv2 preadv64v2 pwritev2 pwritev64v2 __recvfrom_chk __fread_unlocked_chk
     __read_chk __pread_chk __pread64_chk __recv_chk __fread_chk
     write pwrite pwrite64 writev pwritev pwritev64 send sendto sendmsg fwrite fwrite_unlocked"""
 

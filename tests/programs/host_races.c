@@ -411,6 +411,19 @@ static void read_under_way_beside_a_kernel(void)
     CHECK(pthread_join(loader, NULL));
 }
 
+/* Python's os.preadv and os.pwritev come this way. */
+static void vectored_calls_with_flags(void)
+{
+    set_up();
+    CUfunction kernel = load_function("fill");
+    int file = memfd_create("batch", 0);
+    struct iovec neighbour = {host + BYTES, BYTES};
+    fill(kernel, host, COUNT);
+    REQUIRE(pwritev2(file, &neighbour, 1, 0, 0) == BYTES);
+    fill(kernel, host, COUNT);
+    REQUIRE(preadv64v2(file, &neighbour, 1, 0, 0) == BYTES);
+}
+
 static void between_rows(void)
 {
     upload_rows();
@@ -851,4 +864,5 @@ MAIN(SCENARIO(write_during_upload), SCENARIO(read_during_download), SCENARIO(wri
      SCENARIO(flag_from_value_write), SCENARIO(flag_from_host_function), SCENARIO(flag_from_host_node),
      SCENARIO(host_function_fills_the_buffer), SCENARIO(stream_waits_for_the_host),
      SCENARIO(event_for_another_process), SCENARIO(declared_wait), SCENARIO(declared_ignored),
-     SCENARIO(read_under_way_beside_a_kernel), SCENARIO(write_after_a_finished_read))
+     SCENARIO(read_under_way_beside_a_kernel), SCENARIO(write_after_a_finished_read),
+     SCENARIO(vectored_calls_with_flags))
