@@ -68,7 +68,7 @@ def evidence(trace):
 @pytest.mark.parametrize(
     ("program", "listed"),
     [
-        ("host_races.c", [*ERRORS, *WARNINGS, *CORRECT, "write_past_the_suspected_bytes"]),
+        ("host_races.c", [*ERRORS, *WARNINGS, *CORRECT, "write_past_the_suspected_bytes", "wait_that_reports_a_fault"]),
         ("host_signals.c", [*SURVIVORS, *VICTIMS, "kernels_view", "handler_set_past_the_library"]),
     ],
 )
@@ -108,6 +108,10 @@ def test_one_fault_for_each_copy_and_one_finding_for_the_site(bench):
     trace = record(bench, "staging_reused")
     [finding] = trace.alarms()
     assert trace.count("cuauditHostWrite") == finding["count"] == 4
+
+
+def test_buffers_are_the_hosts_after_a_kernel_fault(bench):
+    assert [alarm["rule"] for alarm in record(bench, "wait_that_reports_a_fault").alarms()] == ["kernel-fault"]
 
 
 def test_bare_preload(bench):

@@ -567,6 +567,16 @@ static void context_destroyed(void)
     reuse(memory);
 }
 
+static void wait_that_reports_a_fault(void)
+{
+    set_up();
+    CUfunction kernel = load_function("fill");
+    upload(host, SIZE, stream);
+    fill(kernel, (void *)0x100000, 1);
+    EXPECT(cuStreamSynchronize(stream), CUDA_ERROR_ILLEGAL_ADDRESS);
+    reuse(host);
+}
+
 static void read_only_stays_so(void)
 {
     set_up();
@@ -865,4 +875,4 @@ MAIN(SCENARIO(write_during_upload), SCENARIO(read_during_download), SCENARIO(wri
      SCENARIO(host_function_fills_the_buffer), SCENARIO(stream_waits_for_the_host),
      SCENARIO(event_for_another_process), SCENARIO(declared_wait), SCENARIO(declared_ignored),
      SCENARIO(read_under_way_beside_a_kernel), SCENARIO(write_after_a_finished_read),
-     SCENARIO(vectored_calls_with_flags))
+     SCENARIO(vectored_calls_with_flags), SCENARIO(wait_that_reports_a_fault))

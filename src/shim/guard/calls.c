@@ -276,6 +276,8 @@ void guard_call_ends(const struct call *call)
         work_queued(call, work);
     else if (work && took_effect)
         host_call_succeeded(call, work);
+    if (status_is_sticky(call->result)) /* The context's work is over, and no wait will succeed again. */
+        claims_end_within(0, UINT64_MAX);
     if (work)
         work_clear(work);
     if (!guard_is_wanted())
