@@ -67,9 +67,19 @@ static int64_t signal_being_queued(struct model *model, const struct process_sta
     return 0;
 }
 
+/* The shim knows of more flags and gates than the model does. Work that it had stopped protecting for one of those
+ * can still be met by way of a kernel's pages, which are a guess. A touch has, as its value, the time of the oldest
+ * call whose protection it met, and as its flags whether all those were kernels. */
+static bool was_protected(struct model *model, const struct use *use, const struct memory_op_row *touch)
+{
+    bool is_transfer = use->party.evidence == EVIDENCE_EXACT && !use->party.observed;
+    return !(is_transfer && touch->flags) && model_call(model, use->party.call_id).row.start_ns >= touch->value;
+}
+
 void host_access_apply(struct model *model, const struct operation *op, const struct call *call)
 {
-    uint64_t address = store_get(model->store, memory_op, call->row.work_id)->address;
+    const struct memory_op_row touch = *store_get(model->store, memory_op, call->row.work_id);
+    uint64_t address = touch.address;
     const struct region *region = region_overlapping(op->process, address, address + 1);
     if (!region || region->is_private || is_ignored_at(region, address))
         return;
@@ -78,7 +88,7 @@ void host_access_apply(struct model *model, const struct operation *op, const st
                                 part ? part->declared_id : 0, address};
     if (call->api->action == ACTION_HOST_READ)
         conflict.later.direction = call->row.value ? DIRECTION_UNKNOWN : DIRECTION_READ;
-    op->clock->unseen = signal_being_queued(model, op->process);
+    int64_t signal_id = signal_being_queued(model, op->process);
 
     arr_each(log, region->logs) {
         int64_t finished = horizon_tick(&op->process->horizon, GUARANTEED, log->lane);
@@ -91,6 +101,7 @@ void host_access_apply(struct model *model, const struct operation *op, const st
             if (repeats || !directions_conflict(conflict.later.direction, use->party.direction) ||
                 !may_own(model, use, address))
                 continue;
+            op->clock->unseen = was_protected(model, use, &touch) ? signal_id : call->row.id;
             report_unordered(model, op, use, log->lane, conflict);
             reported = use;
         }

@@ -24,7 +24,14 @@ ERRORS = dict.fromkeys(
     "system_call_writes": line_of("fread", "host_races.c"),
     "system_call_reads": line_of("writev", "host_races.c"),
 }
-WARNINGS = {"read_of_kernels_output": LOAD, "write_of_kernels_input": STORE, "managed_kernels": LOAD}
+WARNINGS = {
+    "read_of_kernels_output": LOAD,
+    "write_of_kernels_input": STORE,
+    "managed_kernels": LOAD,
+    "flag_in_a_status_block": LOAD,
+    "flag_before_a_kernel_next_door": STORE,
+    "kernel_may_hold_the_copy_back": STORE,
+}
 CORRECT = names("""
     double_buffer read_during_upload read_of_kernels_input neighbours neighbour_of_kernels_output between_rows
     short_read_stops_before_the_buffer every_kind_of_wait waits_that_drivers_add copies_of_a_buffer_in_flight
@@ -82,7 +89,7 @@ def test_every_scenario_has_a_verdict(program, listed):
 def test_race_is_blamed_on_its_line(bench, scenario):
     trace = record(bench, scenario)
     untold = "SELECT count(*) FROM raw_calls JOIN calls USING (id) WHERE action = 'host_read' AND value"
-    if scenario == "write_of_kernels_input" and trace.value(untold):
+    if WARNINGS.get(scenario) == STORE and trace.value(untold):
         pytest.skip("this system does not say whether a fault is a write")
     severity = "error" if scenario in ERRORS else "warning"
     assert verdicts(trace) == {("host-race", severity, (ERRORS | WARNINGS)[scenario])}, evidence(trace)

@@ -759,6 +759,41 @@ static void flag_from_copy(void)
     reuse(host);
 }
 
+static void flag_in_a_status_block(void)
+{
+    set_up();
+    uint32_t *status = (uint32_t *)pinned_pages();
+    CHECK(cuMemsetD32Async(device, 7, 1, stream));
+    download(host, SIZE, stream);
+    download(status, 128, stream);
+    await_word(status, 7);
+    load(host);
+}
+
+/* The kernel's guessed pages cover the buffer that the flag has given back. */
+static void flag_before_a_kernel_next_door(void)
+{
+    set_up();
+    CUfunction kernel = load_function("_Z3addPKjS0_Pjj");
+    uint32_t *status = (uint32_t *)pinned_pages();
+    CUdeviceptr out = device_buffer();
+    CHECK(cuMemsetD32Async(out, 7, 1, stream));
+    upload(host + BYTES, HALF, stream);
+    CHECK(cuMemcpyDtoHAsync(status, out, 16, stream));
+    CHECK(LAUNCH(kernel, COUNT, stream, &host, &host, &out, &(uint32_t){COUNT}));
+    await_word(status, 7);
+    store(host + BYTES);
+}
+
+/* To the trace, the kernel is one that waits for the word at the head of the buffer. */
+static void kernel_may_hold_the_copy_back(void)
+{
+    set_up();
+    CHECK(LAUNCH(load_function("_Z3addPKjS0_Pjj"), 1, stream, &host, &host, &device, &(uint32_t){1}));
+    upload(host + 64, HALF, stream);
+    store(host + 64);
+}
+
 static void flag_from_value_write(void)
 {
     set_up();
@@ -875,4 +910,5 @@ MAIN(SCENARIO(write_during_upload), SCENARIO(read_during_download), SCENARIO(wri
      SCENARIO(host_function_fills_the_buffer), SCENARIO(stream_waits_for_the_host),
      SCENARIO(event_for_another_process), SCENARIO(declared_wait), SCENARIO(declared_ignored),
      SCENARIO(read_under_way_beside_a_kernel), SCENARIO(write_after_a_finished_read),
-     SCENARIO(vectored_calls_with_flags), SCENARIO(wait_that_reports_a_fault))
+     SCENARIO(vectored_calls_with_flags), SCENARIO(wait_that_reports_a_fault), SCENARIO(flag_in_a_status_block),
+     SCENARIO(flag_before_a_kernel_next_door), SCENARIO(kernel_may_hold_the_copy_back))

@@ -23,12 +23,12 @@ static struct handle event_of(const struct item *item)
 
 /* Claims */
 
-static void claim_pages(struct claim_set *set, const struct item *item, const struct buffer *buffer, uint64_t start,
-                        uint64_t end)
+static void claim_pages(struct claim_set *set, const struct call *call, const struct item *item,
+                        const struct buffer *buffer, uint64_t start, uint64_t end)
 {
     if (start < end)
         claims_add_pages(set, item->kind == ITEM_ARGUMENT ? CLAIM_ARGUMENT : CLAIM_TRANSFER, buffer, start, end,
-                         item->kind != ITEM_READ);
+                         item->kind != ITEM_READ, call->start_ns);
 }
 
 /* Memory goes with its context, unannounced, and its addresses may since have been given to something else. */
@@ -37,7 +37,7 @@ static bool is_still_there(const struct buffer *buffer, uint64_t address)
     return any_end(address).memory.class == (buffer->variant == VARIANT_MANAGED ? MEMORY_MANAGED : MEMORY_PINNED);
 }
 
-static void claim_item(struct claim_set *set, const struct item *item)
+static void claim_item(struct claim_set *set, const struct call *call, const struct item *item)
 {
     struct buffer buffer;
     if (!buffer_at(item->start, &buffer)) {
@@ -57,12 +57,12 @@ static void claim_item(struct claim_set *set, const struct item *item)
     start = page_up(start);
     end = page_down(end);
     uint64_t hole_start = page_down(buffer.ignored_start), hole_end = page_up(buffer.ignored_end);
-    claim_pages(set, item, &buffer, start, end < hole_start ? end : hole_start);
-    claim_pages(set, item, &buffer, start > hole_end ? start : hole_end, end);
+    claim_pages(set, call, item, &buffer, start, end < hole_start ? end : hole_start);
+    claim_pages(set, call, item, &buffer, start > hole_end ? start : hole_end, end);
 }
 
 /* Behind something that waits for the host, a buffer is the host's until it lets the stream go on. */
-static void claim_items(struct claim_set *set, const struct work *work, unsigned effects)
+static void claim_items(struct claim_set *set, const struct call *call, const struct work *work, unsigned effects)
 {
     bool is_gated = effects & EFFECT_GATES || claims_include(set, CLAIM_GATE);
     bool follows_meeting = effects & EFFECT_MEETS_HOST || claims_include(set, CLAIM_MEETING);
@@ -75,7 +75,7 @@ static void claim_items(struct claim_set *set, const struct work *work, unsigned
         else if (is_gated || (follows_meeting && item->kind != ITEM_ARGUMENT))
             blind_spot_note(BLIND_GATES);
         else
-            claim_item(set, item);
+            claim_item(set, call, item);
     }
 }
 
@@ -131,9 +131,11 @@ static void work_begins(const struct call *call, struct work *work)
         claims_suspend(item->start, item->start + item->bytes, item->kind == ITEM_WRITE);
     /* Another thread may see the signal before this call returns. */
     unsigned effects = effects_of(call, work);
-    if (!(effects & EFFECT_HOLDS_HOST) && effects & (EFFECT_SIGNALS | EFFECT_MEETS_HOST)) {
+    if (!(effects & EFFECT_HOLDS_HOST) && effects & (EFFECT_SIGNALS | EFFECT_MEETS_HOST | EFFECT_MAY_SIGNAL)) {
         join_predecessors(&work->seen, call, work, effects);
         lift_for_signals(&work->seen, effects);
+        if (effects & EFFECT_MAY_SIGNAL)
+            claims_doubt(&work->seen);
     }
 }
 
@@ -150,7 +152,9 @@ static void work_queued(const struct call *call, const struct work *work)
     }
     /* The other device's stream would have to inherit the set. */
     lift_for_signals(&set, effects & EFFECT_TWO_DEVICES ? EFFECT_SIGNALS : effects);
-    claim_items(&set, work, effects);
+    claim_items(&set, call, work, effects);
+    if (effects & EFFECT_MAY_SIGNAL)
+        claims_doubt(&set);
     if (effects & EFFECT_GATES)
         claims_add_marker(&set, CLAIM_GATE);
     else if (effects & EFFECT_MEETS_HOST)

@@ -26,6 +26,7 @@ struct claim {
     _Atomic enum claim_kind kind;
     bool gpu_writes, is_registered, is_ending;
     int cuts, protection; /* The program's own. */
+    int64_t queued_ns;    /* When the work's call began; INT64_MAX once it is in doubt. */
     struct range buffer;
     const struct thread *suspended_by;
     struct claim_set follows;
@@ -291,7 +292,7 @@ static void add(struct claim_set *set, const struct claim *wanted)
 }
 
 void claims_add_pages(struct claim_set *set, enum claim_kind kind, const struct buffer *buffer, uint64_t start,
-                      uint64_t end, bool gpu_writes)
+                      uint64_t end, bool gpu_writes, int64_t queued_ns)
 {
     if (!handler_install()) {
         blind_spot_note(BLIND_HANDLER);
@@ -302,6 +303,7 @@ void claims_add_pages(struct claim_set *set, enum claim_kind kind, const struct 
                              .end = end,
                              .kind = kind,
                              .gpu_writes = gpu_writes,
+                             .queued_ns = queued_ns,
                              .is_registered = buffer->variant == VARIANT_REGISTERED,
                              .protection = buffer->protection,
                              .buffer = {page_up(buffer->start), page_down(buffer->end)}});
@@ -310,6 +312,15 @@ void claims_add_pages(struct claim_set *set, enum claim_kind kind, const struct 
 void claims_add_marker(struct claim_set *set, enum claim_kind kind)
 {
     add(set, &(struct claim){.kind = kind});
+}
+
+void claims_doubt(const struct claim_set *set)
+{
+    if (!claims_include(set, CLAIMS_ON_PAGES))
+        return;
+    uint64_t mask = guard_lock();
+    claims_each(claim) if (is_member(claim, set)) claim->queued_ns = INT64_MAX;
+    guard_unlock(mask);
 }
 
 /* Ending */
@@ -369,8 +380,7 @@ bool claims_touch(uint64_t start, uint64_t end, bool writes, struct touch *touch
 {
     uint64_t mask = guard_lock();
     struct claim_set all = claims_all();
-    bool is_certain = false;
-    *touch = (struct touch){.address = end};
+    *touch = (struct touch){.address = end, .since_ns = INT64_MAX};
     claims_each(claim)
     {
         if (!forbids(claim, start, end, writes))
@@ -378,7 +388,8 @@ bool claims_touch(uint64_t start, uint64_t end, bool writes, struct touch *touch
         uint64_t first = claim->start > start ? claim->start : start;
         touch->address = first < touch->address ? first : touch->address;
         touch->is_registered |= claim->is_registered;
-        is_certain |= claim->kind == CLAIM_TRANSFER;
+        touch->since_ns = claim->queued_ns < touch->since_ns ? claim->queued_ns : touch->since_ns;
+        touch->meets_transfer |= claim->kind == CLAIM_TRANSFER;
         if (claim->kind == CLAIM_ARGUMENT && writes && cut_short(claim, start))
             continue;
         claim->is_ending = true;
@@ -386,7 +397,7 @@ bool claims_touch(uint64_t start, uint64_t end, bool writes, struct touch *touch
     /* A read of a kernel's memory may be the poll that tells the program how far the stream has come. */
     claims_each(claim) if (claim->is_ending && claim->kind == CLAIM_ARGUMENT && !writes)
         mark_ending(&claim->follows, CLAIMS_ON_PAGES);
-    touch->is_doubtful = !is_certain && claims_include(&all, CLAIM_GATE);
+    touch->is_doubtful = !touch->meets_transfer && claims_include(&all, CLAIM_GATE);
     remove_ending();
     guard_unlock(mask);
     return touch->address < end;

@@ -29,6 +29,9 @@ struct touch {
     uint64_t address; /* The first that was claimed. */
     bool is_registered;
     bool is_doubtful; /* It may belong to work that waits for the host, which the model would not know. */
+    /* What the claims that it met can prove: nothing of work queued earlier, nor of a transfer if none was one. */
+    int64_t since_ns;
+    bool meets_transfer;
 };
 
 /* These take no lock. */
@@ -42,8 +45,11 @@ uint64_t claims_lift_count(void);
 
 /* Each adds the new claim to `set`, which holds what the work follows. The range is of whole pages. */
 void claims_add_pages(struct claim_set *set, enum claim_kind kind, const struct buffer *buffer, uint64_t start,
-                      uint64_t end, bool gpu_writes);
+                      uint64_t end, bool gpu_writes, int64_t queued_ns);
 void claims_add_marker(struct claim_set *set, enum claim_kind kind);
+
+/* They stay in force, but a touch of them proves nothing. */
+void claims_doubt(const struct claim_set *set);
 
 /* Each returns whether there were any to end. */
 bool claims_end(const struct claim_set *set, unsigned kinds);

@@ -81,7 +81,10 @@ static void emit_touch(void *data)
         .runtime_api = NO_API,
     };
     int64_t time_ns = now_ns();
-    emit(RECORD_MEMORY_OP, &(struct memory_op_record){.address = entry->touch->address, .op = MEMORY_OP_OTHER});
+    emit(RECORD_MEMORY_OP, &(struct memory_op_record){.address = entry->touch->address,
+                                                      .value = entry->touch->since_ns,
+                                                      .op = MEMORY_OP_OTHER,
+                                                      .flags = !entry->touch->meets_transfer});
     emit_at(RECORD_ENTER, &enter, sizeof enter, time_ns);
     emit_at(RECORD_EXIT, &(struct exit_record){0}, sizeof(struct exit_record), time_ns);
     if (!this_thread.started) /* Nothing will do it at the thread's exit. */

@@ -65,6 +65,7 @@ static void add_box(struct work *work, enum item_kind kind, const struct memory_
     if (kind == ITEM_WRITE && width * height * depth <= FLAG_BYTES)
         work->effects |= EFFECT_SIGNALS;
     if (width < (uint64_t)getpagesize()) {
+        work->effects |= kind == ITEM_WRITE ? EFFECT_MAY_SIGNAL : 0;
         blind_spot_note(BLIND_PARTIAL_PAGES);
         return;
     }

@@ -10,11 +10,12 @@ enum {
 };
 
 enum effect {
-    EFFECT_SIGNALS = 1,     /* The host may learn without a call that it is done, and all before it. */
-    EFFECT_MEETS_HOST = 2,  /* A kernel with host memory: it may write a flag there, or wait for one. */
-    EFFECT_GATES = 4,       /* It may hold its stream until the host has done something. */
-    EFFECT_HOLDS_HOST = 8,  /* The call may return only once its stream has come this far. */
-    EFFECT_TWO_DEVICES = 16 /* If it blocks, it is in the legacy stream of each. */
+    EFFECT_SIGNALS = 1,      /* The host may learn without a call that it is done, and all before it. */
+    EFFECT_MEETS_HOST = 2,   /* A kernel with host memory: it may write a flag there, or wait for one. */
+    EFFECT_GATES = 4,        /* It may hold its stream until the host has done something. */
+    EFFECT_HOLDS_HOST = 8,   /* The call may return only once its stream has come this far. */
+    EFFECT_TWO_DEVICES = 16, /* If it blocks, it is in the legacy stream of each. */
+    EFFECT_MAY_SIGNAL = 32   /* It writes less than a page, so a poll of that would not show. */
 };
 
 struct item {
