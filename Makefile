@@ -28,8 +28,8 @@ SHIM := $(BUILD)/lib/libcuaudit.so
 BUNDLED := $(addprefix $(BUILD)/lib/cuaudit/,libunwind.so.8 liblzma.so.5)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
-SHARED_SOURCES := src/base/hash.c src/base/paths.c src/base/sanitizer_path.c src/base/vocabulary.c \
-	src/spool/presence.c src/spool/writer.c
+SHARED_SOURCES := src/base/hash.c src/base/paths.c src/base/sanitizer_path.c src/base/signature.c \
+	src/base/vocabulary.c src/spool/presence.c src/spool/writer.c
 SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c src/shim/*/*.c) src/shim/arch_$(shell uname -m).S $(SHARED_SOURCES)) \
 	$(GENERATED)/api_table.o $(GENERATED)/driver_wrappers.o
 CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model rules report)))

@@ -1,32 +1,8 @@
 /* What a piece of work must touch: a copy's or a memset's bytes, and the first byte behind each of a kernel's
  * pointers. Frameworks carve many tensors out of one allocation, so a pointer says nothing about the bytes after
  * it. */
+#include "base/signature.h"
 #include "model/state.h"
-
-/* The text of parameter number `index` in a demangled signature; its length is 0 if there is none. */
-static const char *parameter_type(const char *signature, int64_t index, size_t *length)
-{
-    const char *end = signature + strlen(signature), *start = end;
-    *length = 0;
-    if (end == signature || *--end != ')')
-        return signature;
-    for (int depth = 0; start > signature && (depth += (start[-1] == ')') - (start[-1] == '('));)
-        start--;
-    for (int depth = 0; start + *length <= end;) {
-        char c = start[*length];
-        if (depth || (c != ',' && start + *length < end)) {
-            depth += !!strchr("<({[", c) - !!strchr(">)}]", c);
-            ++*length;
-        } else if (index-- == 0) {
-            return start;
-        } else {
-            start += *length + strlen(", ");
-            *length = 0;
-        }
-    }
-    *length = 0;
-    return signature;
-}
 
 static int64_t parameter_offset(const char *layout, int64_t index)
 {
@@ -37,18 +13,11 @@ static int64_t parameter_offset(const char *layout, int64_t index)
 
 static void judge_pointer(struct touch *touch, const struct kernel_row *kernel, const struct pointer_row *pointer)
 {
-    char type[64];
-    size_t length;
-    const char *start = parameter_type(or_empty(kernel->signature), pointer->parameter, &length);
-    size_t kept = length < sizeof type ? length : sizeof type - 1;
-    memcpy(type, start + length - kept, kept);
-    type[kept] = '\0';
-    if (ends_with(type, " restrict"))
-        type[kept - strlen(" restrict")] = '\0';
-
+    char type[TYPE_CHARS];
+    signature_parameter(type, or_empty(kernel->signature), pointer->parameter);
     touch->evidence = pointer->embedded ? EVIDENCE_EMBEDDED : EVIDENCE_ARGUMENT;
     if (!pointer->embedded && ends_with(type, "*")) {
-        touch->direction = ends_with(type, "const*") ? DIRECTION_READ : DIRECTION_WRITE;
+        touch->direction = type_is_read_only(type) ? DIRECTION_READ : DIRECTION_WRITE;
     } else if (starts_with(or_empty(kernel->name), "at::native::") &&
                (starts_with(type, "std::array<char*,") || starts_with(type, "at::detail::Array<char*,"))) {
         /* PyTorch's elementwise kernels list their operands so, with the output first. */

@@ -60,7 +60,8 @@ static void name_culprit(struct audit *audit, struct finding *finding, const str
                      say(audit, "it tried to %s %s at 0x%" PRIx64 ", %s", verb, format_bytes(stray->bytes).text,
                          stray->address, place_of_stray(audit, stray)));
     finding_add_site(audit, finding, "replay", &replay, "the graph was launched here");
-    finding_add_creation(audit, finding, model_object(audit->model, stray->nearest_id));
+    if (model_object(audit->model, stray->nearest_id)->variant != VARIANT_GLOBAL)
+        finding_add_creation(audit, finding, model_object(audit->model, stray->nearest_id));
     finding_add_site(audit, finding, "free", &freed, "it was freed here");
 }
 

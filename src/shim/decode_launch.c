@@ -81,7 +81,7 @@ static void emit_launch(const struct launch *launch, struct launch_record record
         return;
     *room = record;
     size_t count = parameter_count ? scan_arguments((void *)(room + 1), launch, parameters, parameter_count) : 0;
-    guard_note_launch(room, (void *)(room + 1), count);
+    guard_note_launch(room, (void *)(room + 1), count, kernel ? kernel->read_only : 0);
     emit_commit(RECORD_LAUNCH, sizeof record, count * sizeof(struct pointer_argument));
 }
 

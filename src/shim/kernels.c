@@ -1,10 +1,13 @@
 #include "shim/kernels.h"
 
+#include <libiberty/demangle.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/signature.h"
 #include "shim/decode.h"
 #include "shim/failure.h"
+#include "shim/session.h"
 
 enum {
     KERNEL_SLOTS = 4096,
@@ -90,6 +93,22 @@ static void ask_layout(struct kernel_cache *cache, struct kernel *kernel, char t
     }
 }
 
+static uint64_t read_only_parameters(const char *name, unsigned count)
+{
+    enum {
+        LONGEST_NAME = 1024 /* The demangler takes stack in proportion. */
+    };
+    char *signature = name && strlen(name) < LONGEST_NAME ? cplus_demangle_v3(name, DMGL_ANSI | DMGL_PARAMS) : NULL;
+    char type[TYPE_CHARS];
+    uint64_t read_only = 0;
+    for (unsigned i = 0; signature && i < count && i < 64; i++) {
+        signature_parameter(type, signature, i);
+        read_only |= (uint64_t)type_is_read_only(type) << i;
+    }
+    free(signature);
+    return read_only;
+}
+
 static void ask_and_emit(struct kernel_cache *cache, struct kernel *kernel, void *handle)
 {
     const char *name = NULL;
@@ -100,6 +119,8 @@ static void ask_and_emit(struct kernel_cache *cache, struct kernel *kernel, void
     if (name)
         kernel_handle_seen(handle, kernel->contextless);
     ask_layout(cache, kernel, layout);
+    if (options.host_races)
+        kernel->read_only = read_only_parameters(name, kernel->parameter_count);
 
     int device = driver_current_device();
     struct kernel_record record = {

@@ -10,6 +10,7 @@ struct parameter {
 
 struct kernel {
     const void *handle;
+    uint64_t read_only; /* For --host-races: a bit for each parameter that points to const. */
     uint32_t first_parameter;
     uint16_t parameter_count;
     bool contextless, has_layout;

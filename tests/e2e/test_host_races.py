@@ -30,7 +30,6 @@ WARNINGS = {
     "managed_kernels": LOAD,
     "flag_in_a_status_block": LOAD,
     "flag_before_a_kernel_next_door": STORE,
-    "kernel_may_hold_the_copy_back": STORE,
 }
 CORRECT = names("""
     double_buffer read_during_upload read_of_kernels_input neighbours neighbour_of_kernels_output between_rows
@@ -40,7 +39,8 @@ CORRECT = names("""
     node_disabled flag_from_kernel flag_in_a_large_buffer flag_inside_a_structure flag_from_copy
     flag_from_value_write flag_from_host_function flag_from_host_node host_function_fills_the_buffer
     stream_waits_for_the_host event_for_another_process declared_wait declared_ignored managed_synchronized
-    managed_prefetched read_under_way_beside_a_kernel vectored_calls_with_flags""")
+    managed_prefetched read_under_way_beside_a_kernel vectored_calls_with_flags kernel_may_hold_the_copy_back
+    raw_system_calls_beside_kernels""")
 SURVIVORS = names("""
     handler_before handler_after handlers_in_a_chain handler_jumps_out handler_jumps_out_without_the_mask
     one_shot_handler small_alternate_stack blocked_in_a_thread race_inside_a_handler
@@ -131,7 +131,8 @@ def test_bare_preload(bench):
     [
         ("staging_reused", {("host-race", "error", STORE)}),
         ("write_of_kernels_input", {("host-race", "error", STORE)}),
-        ("write_past_the_suspected_bytes", {("host-race", "error", STORE)}),
+        ("write_past_the_suspected_bytes", set()),
+        ("raw_system_calls_beside_kernels", set()),
         ("read_of_kernels_output", {("host-race", "warning", LOAD)}),
         ("neighbour_of_kernels_output", set()),
         ("read_of_kernels_input", set()),

@@ -317,6 +317,39 @@ static void graph_updated(size_t second_start)
     CHECK(cudaGraphLaunch(exec, one));
 }
 
+/* Were the root's writes taken for those of a node after it, they would race with the other branch. */
+static void graph_chains(size_t second_start)
+{
+    int *data = zeroed(), *out = zeroed(4 * N);
+    cudaEvent_t event;
+    cudaGraph_t graph;
+    CHECK(cudaEventCreate(&event));
+    CHECK(cudaStreamBeginCapture(one, cudaStreamCaptureModeGlobal));
+    write_all<<<BLOCKS, THREADS, 0, one>>>(data, 0);
+    CHECK(cudaEventRecord(event, one));
+    CHECK(cudaStreamWaitEvent(two, event));
+    copy_all<<<BLOCKS, THREADS, 0, one>>>(data, out);
+    copy_all<<<BLOCKS, THREADS, 0, two>>>(data, out + second_start);
+    write_all<<<BLOCKS, THREADS, 0, one>>>(out, 2 * N);
+    write_all<<<BLOCKS, THREADS, 0, two>>>(out, 3 * N);
+    CHECK(cudaEventRecord(event, two));
+    CHECK(cudaStreamWaitEvent(one, event));
+    CHECK(cudaStreamEndCapture(one, &graph));
+    cudaGraphExec_t exec = instantiated(graph);
+    for (int i = 0; i < 3; i++)
+        CHECK(cudaGraphLaunch(exec, one));
+}
+
+static void graph_after_reset()
+{
+    graph_halves();
+    CHECK(cudaDeviceReset());
+    CHECK(cudaStreamCreate(&one));
+    CHECK(cudaStreamCreate(&two));
+    for (int i = 0; i < 8; i++)
+        CHECK(cudaGraphExecDestroy(instantiated(captured_pair(zeroed(2 * N), N))));
+}
+
 static void child_graph(size_t second_start)
 {
     cudaGraph_t parent;
@@ -489,6 +522,9 @@ static const struct {
     SCENARIO(graph_halves, graph_halves()),
     SCENARIO(graph_updated_apart, graph_updated(2 * N)),
     SCENARIO(graph_updated_to_overlap, graph_updated(N - 1)),
+    SCENARIO(graph_chains_apart, graph_chains(N)),
+    SCENARIO(graph_chains_overlap, graph_chains(N - 1)),
+    SCENARIO(graph_after_reset, graph_after_reset()),
     SCENARIO(child_graph_halves, child_graph(N)),
     SCENARIO(child_graph_overlap, child_graph(N - 1)),
     SCENARIO(looping_graph, looping_graph()),

@@ -389,6 +389,20 @@ static void neighbour_of_kernels_output(void)
     store(host + 255);
 }
 
+/* No wrapper sees these: a read of an input, a word on an output's first page, and memory far behind it. */
+static void raw_system_calls_beside_kernels(void)
+{
+    set_up();
+    CUfunction sum = load_function("_Z3addPKjS0_Pjj"), kernel = load_function("fill");
+    int file = memfd_create("batch", 0), zeros = open("/dev/zero", O_RDONLY);
+    add(sum, host, (void *)device);
+    REQUIRE(syscall(SYS_write, file, host, HALF) == HALF);
+    CHECK(cuStreamSynchronize(stream));
+    fill(kernel, host + 256, WORDS / 4);
+    REQUIRE(syscall(SYS_read, zeros, host, 256) == 256);
+    REQUIRE(syscall(SYS_read, zeros, host + HALF, PAGE) == PAGE);
+}
+
 static int pipe_ends[2];
 
 static void *read_from_pipe(void *to)
@@ -780,7 +794,7 @@ static void flag_before_a_kernel_next_door(void)
     CHECK(cuMemsetD32Async(out, 7, 1, stream));
     upload(host + BYTES, HALF, stream);
     CHECK(cuMemcpyDtoHAsync(status, out, 16, stream));
-    CHECK(LAUNCH(kernel, COUNT, stream, &host, &host, &out, &(uint32_t){COUNT}));
+    add(kernel, host, (void *)device);
     await_word(status, 7);
     store(host + BYTES);
 }
@@ -908,7 +922,7 @@ MAIN(SCENARIO(write_during_upload), SCENARIO(read_during_download), SCENARIO(wri
      SCENARIO(flag_in_a_large_buffer), SCENARIO(flag_inside_a_structure), SCENARIO(flag_from_copy),
      SCENARIO(flag_from_value_write), SCENARIO(flag_from_host_function), SCENARIO(flag_from_host_node),
      SCENARIO(host_function_fills_the_buffer), SCENARIO(stream_waits_for_the_host),
-     SCENARIO(event_for_another_process), SCENARIO(declared_wait), SCENARIO(declared_ignored),
-     SCENARIO(read_under_way_beside_a_kernel), SCENARIO(write_after_a_finished_read),
+     SCENARIO(event_for_another_process), SCENARIO(raw_system_calls_beside_kernels), SCENARIO(declared_wait),
+     SCENARIO(declared_ignored), SCENARIO(read_under_way_beside_a_kernel), SCENARIO(write_after_a_finished_read),
      SCENARIO(vectored_calls_with_flags), SCENARIO(wait_that_reports_a_fault), SCENARIO(flag_in_a_status_block),
      SCENARIO(flag_before_a_kernel_next_door), SCENARIO(kernel_may_hold_the_copy_back))

@@ -24,8 +24,8 @@ static size_t read_cubin(const char *path)
 static void check_kernel(const struct kernel_code *kernel, void *tally)
 {
     int flagged = 0;
-    for (size_t i = 0; i < COUNT_OF(kernel->code_map.bits); i++)
-        flagged += __builtin_popcount(kernel->code_map.bits[i]);
+    for (size_t i = 0; i < COUNT_OF(kernel->flags.bits); i++)
+        flagged += __builtin_popcount(kernel->flags.bits[i]);
     if (flagged != starts_with(kernel->name, "flagged") || kernel->has_flagged != flagged || kernel->flags_all ||
         kernel->hides_accesses != starts_with(kernel->name, "hiding"))
         fail_msg("%s is misread", kernel->name);
@@ -44,7 +44,8 @@ TEST(each_kernel_is_what_its_name_says)
     for (size_t i = 0; i < files.gl_pathc; i++) {
         struct tally tally = {0};
         long architecture = strtol(strrchr(files.gl_pathv[i], '_') + 1, NULL, 10);
-        assert_true(cubin_read(cubin, read_cubin(files.gl_pathv[i]), &(struct cubin_visitor){check_kernel, check_global, &tally}));
+        assert_true(cubin_read(cubin, read_cubin(files.gl_pathv[i]),
+                               &(struct cubin_visitor){check_kernel, check_global, &tally}));
         assert_int_equal(tally.kernels, architecture >= 90 ? 12 : architecture >= 80 ? 7 : 5);
         assert_int_equal(tally.globals, 1);
     }
@@ -78,7 +79,8 @@ TEST(damage_is_never_read_past)
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_kernel_is_what_its_name_says), cmocka_unit_test(damage_is_never_read_past)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_kernel_is_what_its_name_says),
+                                       cmocka_unit_test(damage_is_never_read_past)};
     char pattern[4096];
     snprintf(pattern, sizeof pattern, "%.*sinstructions-sm_*.cubin", (int)(path_base(argv[0]) - argv[0]), argv[0]);
     return argc != 1 || glob(pattern, 0, NULL, &files) || cmocka_run_group_tests(tests, NULL, NULL);

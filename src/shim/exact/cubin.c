@@ -121,7 +121,7 @@ static void read_code(const struct cubin *cubin, const Elf64_Sym *function, stru
         code->hides_accesses |= cubin->architecture >= FIRST_WITH_BULK_COPIES && is_bulk_copy(instruction);
         if (can_poll(instruction, cubin->architecture) || may_copy_less(instruction, cubin->architecture)) {
             code->has_flagged = true;
-            code->code_map.bits[i % MAPPED_INSTRUCTIONS / 32] |= UINT32_C(1) << i % 32;
+            code->flags.bits[i % LISTED_INSTRUCTIONS / 32] |= UINT32_C(1) << i % 32;
         }
     }
 }

@@ -5,14 +5,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "shim/exact/device/ledger.h"
+enum {
+    LISTED_INSTRUCTIONS = 8192
+};
+
+/* The instructions that belong in the code map, from the kernel's first. A long kernel wraps around. */
+struct flag_list {
+    uint32_t bits[LISTED_INSTRUCTIONS / 32];
+};
 
 struct kernel_code {
     const char *name;
     /* It has bulk or tensor copies, or launches kernels itself. No patch sees what those touch. */
     bool hides_accesses;
-    bool has_flagged, flags_all; /* The second, if code outside the map has such instructions. */
-    struct code_map code_map;    /* Without its first_pc. */
+    bool has_flagged, flags_all; /* The second, if code outside the list has such instructions. */
+    struct flag_list flags;
 };
 
 struct cubin_visitor {

@@ -19,6 +19,7 @@ static Sanitizer_SubscriberHandle subscriber;
 static __thread struct {
     struct account *account;
     struct pending launch;
+    enum flagging flagging; /* The most that a kernel of the launch has needed. */
     struct global_name *globals;
 } borrowed;
 
@@ -59,19 +60,25 @@ static void kernel_launching(const Sanitizer_LaunchData *launch, CUgraphNode nod
 {
     struct watched_kernel *kernel =
         borrowed.account ? patching_find(launch->module, launch->functionName, &borrowed.globals) : NULL;
-    union pass pass = kernel ? ledger_pass(borrowed.account, launch, kernel) : (union pass){.word = 0};
+    if (!kernel && !node)
+        return;
+    /* A node may run with a later node's pass, or else with that of an earlier launch. */
+    union pass pass = {.word = 0};
+    if (borrowed.account && (kernel || borrowed.launch.is_watched))
+        pass = ledger_pass(borrowed.account, launch, kernel);
     if (pass.word) {
-        pass.as.node = borrowed.launch.node_count;
+        borrowed.flagging = pass.as.flagging > borrowed.flagging ? pass.as.flagging : borrowed.flagging;
+        pass.as.flagging = borrowed.flagging;
         pass.as.epoch = frees;
-        if (!add_node(&borrowed.launch, (struct node_note){(uintptr_t)node, kernel->hides_accesses}))
-            pass.word = 0;
     }
-    /* A graph's node would otherwise keep the pass of an earlier launch. */
     bool given = (pass.word || node) &&
                  sanitizer.sanitizerSetLaunchCallbackData(launch->hLaunch, launch->function, launch->hStream,
                                                           (void *)pass.word) == SANITIZER_SUCCESS;
-    if (pass.word && !given)
-        borrowed.launch.node_count--;
+    struct node_note note = {(uintptr_t)node, launch->gridId % (1 << NODE_BITS), kernel && pass.word && given,
+                             kernel && kernel->hides_accesses};
+    if (borrowed.account && !add_node(&borrowed.launch, note))
+        borrowed.launch.is_garbled = true;
+    borrowed.launch.is_watched |= note.is_watched;
 }
 
 static void on_resource(Sanitizer_CallbackId id, const void *data)
@@ -170,6 +177,7 @@ void exact_call_begins(const struct call *call)
         return;
     borrowed.account = ledger_borrow((CUstream)call->enter.stream);
     borrowed.launch = (struct pending){call->enter.ticket};
+    borrowed.flagging = NONE_FLAGGED;
 }
 
 static bool waits_for_work(const struct api *api)

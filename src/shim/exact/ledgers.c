@@ -8,7 +8,6 @@
 
 enum {
     MOST_CONTEXTS = 256,
-    CODE_MAPS = 1 << CODE_MAP_BITS,
     PAGE_BYTES = 1 << PAGE_SHIFT,
 };
 
@@ -17,8 +16,7 @@ struct context {
     pthread_t creator;
     bool awaits_harvest, is_out_of_memory;
     CUfunction harvest;
-    struct code_map *code_maps; /* Pinned. */
-    unsigned code_map_count;
+    struct code_map *code_map; /* Pinned. */
 };
 
 struct account *_Atomic accounts[MOST_LEDGERS];
@@ -56,8 +54,7 @@ void ledgers_context_created(CUcontext handle)
     pthread_mutex_lock(&lock);
     struct context *context = find_context(NULL);
     if (context)
-        *context =
-            (struct context){handle, pthread_self(), .awaits_harvest = true, .code_map_count = FIRST_CODE_MAP};
+        *context = (struct context){handle, pthread_self(), .awaits_harvest = true};
     pthread_mutex_unlock(&lock);
     has_created = true;
 }
@@ -175,12 +172,14 @@ static struct context *owner_of(CUdeviceptr memory)
     return context;
 }
 
-static struct code_map *code_maps_of(struct context *context, struct code_map *spare)
+static struct code_map *code_map_of(struct context *context, struct code_map *spare)
 {
     pthread_mutex_lock(&lock);
-    struct code_map *maps = context->code_maps = context->code_maps ? context->code_maps : spare;
+    if (!context->code_map)
+        context->code_map = memset(spare, 0, sizeof *spare);
+    struct code_map *map = context->code_map;
     pthread_mutex_unlock(&lock);
-    return maps;
+    return map;
 }
 
 /* Nothing is given back on failure, since a free waits for the whole device. The context's end takes it all. */
@@ -189,7 +188,7 @@ static struct context *open_ledger(struct account *account, CUstream stream)
     struct {
         struct mailbox mailbox;
         struct ledger_head head;
-        struct code_map code_maps[CODE_MAPS];
+        struct code_map code_map;
     } * pinned;
     CUdeviceptr memory;
     struct context *context;
@@ -198,7 +197,7 @@ static struct context *open_ledger(struct account *account, CUstream stream)
         return NULL;
     account->ledger = (memory + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
     memset(&pinned->mailbox, 0, offsetof(struct mailbox, finds));
-    pinned->head = (struct ledger_head){&pinned->mailbox, code_maps_of(context, pinned->code_maps), MOST_FINDS};
+    pinned->head = (struct ledger_head){&pinned->mailbox, code_map_of(context, &pinned->code_map), MOST_FINDS};
     if (account->ledger >> ADDRESS_BITS || !ask(set_bytes, account->ledger, 0, sizeof(struct ledger), stream) ||
         !ask(upload, account->ledger, &pinned->head, sizeof pinned->head, stream))
         return NULL;
@@ -240,22 +239,23 @@ struct account *ledger_borrow(CUstream stream)
     return context ? closed : NULL;
 }
 
-static unsigned place_code_map(struct context *context, const Sanitizer_LaunchData *launch,
-                               struct watched_kernel *kernel)
+static enum flagging place_flags(struct context *context, const Sanitizer_LaunchData *launch,
+                                 struct watched_kernel *kernel)
 {
-    uint64_t pc = 0, size;
+    uint64_t pc = 0, size = 0;
     if (kernel->unplaced && sanitizer.sanitizerGetFunctionPcAndSize(launch->module, launch->functionName, &pc,
                                                                     &size) != SANITIZER_SUCCESS)
         pc = 0;
     pthread_mutex_lock(&lock);
-    if (pc && kernel->code_map == ALL_FLAGGED && context->code_map_count < CODE_MAPS) {
-        context->code_maps[context->code_map_count] = *kernel->unplaced;
-        context->code_maps[context->code_map_count].first_pc = pc;
-        kernel->code_map = context->code_map_count++;
+    for (uint64_t i = 0; pc && i < size >> INSTRUCTION_SHIFT; i++) {
+        uint64_t place = ((pc >> INSTRUCTION_SHIFT) + i) % MAPPED_INSTRUCTIONS;
+        if (kernel->unplaced->bits[i % LISTED_INSTRUCTIONS / 32] >> i % 32 & 1)
+            context->code_map->bits[place / 32] |= UINT32_C(1) << place % 32;
+        kernel->flagging = SOME_FLAGGED;
     }
-    unsigned index = kernel->code_map;
+    enum flagging flagging = kernel->flagging;
     pthread_mutex_unlock(&lock);
-    return index;
+    return flagging;
 }
 
 union pass ledger_pass(struct account *account, const Sanitizer_LaunchData *launch, struct watched_kernel *kernel)
@@ -264,8 +264,9 @@ union pass ledger_pass(struct account *account, const Sanitizer_LaunchData *laun
     struct context *context = account->context;
     if (context && (launch->context == context->handle || launch->context == account->stream_context)) {
         pass.as.ledger_page = account->ledger >> PAGE_SHIFT;
-        pass.as.code_map =
-            kernel->code_map == ALL_FLAGGED ? place_code_map(context, launch, kernel) : kernel->code_map;
+        if (kernel)
+            pass.as.flagging =
+                kernel->flagging == ALL_FLAGGED ? place_flags(context, launch, kernel) : kernel->flagging;
     }
     return pass;
 }
@@ -274,7 +275,7 @@ void ledger_return(struct account *account, CUstream stream, struct pending laun
 {
     struct context *context = account->context;
     bool is_usable = true;
-    if (launch.node_count && context) {
+    if (launch.is_watched && context) {
         account->pending[account->queued % MOST_PENDING] = launch;
         account->queued++;
         is_usable = ask(launch, context->harvest, HARVEST_BLOCKS, 1, 1, HARVEST_THREADS, 1, 1, 0, stream,

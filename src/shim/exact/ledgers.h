@@ -11,15 +11,18 @@ enum {
 };
 
 struct node_note {
-    uint64_t key; /* The handle of a graph's node; otherwise 0. */
-    bool is_partial;
+    uint64_t key;    /* The handle of a graph's node; otherwise 0. */
+    uint16_t number; /* As its finds will have it. */
+    bool is_watched, is_partial;
 };
 
 /* A launch whose harvest has been queued, and not yet read. */
 struct pending {
     uint64_t ticket;
-    struct node_note *nodes; /* From the heap, in the order of their numbers in the passes. */
+    struct node_note *nodes; /* From the heap. */
     uint32_t node_count;
+    bool is_watched; /* Any of them. */
+    bool is_garbled; /* Finds cannot be told apart. */
 };
 
 /* The host's side of a ledger. Its holder adds to `pending`, and whoever has readback's lock takes from it. */
@@ -47,7 +50,8 @@ void ledgers_context_ending(CUcontext context);
 
 /* Returns NULL if the stream is capturing, or no ledger can be had. */
 struct account *ledger_borrow(CUstream stream);
-/* The word for one kernel of the launch; 0 if it runs in a context that cannot reach the ledger. */
+/* The word for one kernel of the launch; 0 if it runs in a context that cannot reach the ledger. `kernel` is NULL
+ * if it is not watched. */
 union pass ledger_pass(struct account *account, const Sanitizer_LaunchData *launch, struct watched_kernel *kernel);
 /* Queues the harvest if a kernel was given a pass, and takes over launch.nodes. */
 void ledger_return(struct account *account, CUstream stream, struct pending launch);

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "shim/exact/cubin.h"
 #include "shim/exact/exact.h"
 
 enum {
@@ -96,7 +95,7 @@ static void add_kernel(const struct kernel_code *code, void *module)
     *kernel = (struct watched_kernel){hash_text(0, code->name), code->hides_accesses,
                                       code->has_flagged ? ALL_FLAGGED : NONE_FLAGGED};
     if (code->has_flagged && !code->flags_all && (kernel->unplaced = malloc(sizeof *kernel->unplaced)))
-        *kernel->unplaced = code->code_map;
+        *kernel->unplaced = code->flags;
     struct watched_kernel **added = tsearch(kernel, &((struct module *)module)->kernels, by_name);
     if (!added || *added != kernel)
         free_kernel(kernel);
@@ -171,7 +170,7 @@ void patching_module_unloading(CUmodule handle)
 
 struct watched_kernel *patching_find(CUmodule handle, const char *name, struct global_name **globals)
 {
-    static struct watched_kernel opaque = {.hides_accesses = true, .code_map = ALL_FLAGGED};
+    static struct watched_kernel opaque = {.hides_accesses = true, .flagging = ALL_FLAGGED};
     pthread_mutex_lock(&modules_lock);
     struct module *module = name ? find_module(handle) : NULL;
     while (module && module->globals) {

@@ -3,14 +3,15 @@
 
 #include <stdbool.h>
 
+#include "shim/exact/cubin.h"
 #include "shim/exact/device/ledger.h"
 #include "shim/exact/sanitizer.h"
 
 struct watched_kernel {
     uint64_t name_hash;
     bool hides_accesses;
-    unsigned code_map;         /* For a pass. */
-    struct code_map *unplaced; /* The map, until it has a place that the GPU can read. */
+    enum flagging flagging;
+    struct flag_list *unplaced; /* Its flags, if they are to go in the code map. Until then all are flagged. */
 };
 
 /* A list on the heap. */

@@ -35,16 +35,42 @@ static int by_node(const void *left, const void *right)
     return ((const struct find *)left)->node - ((const struct find *)right)->node;
 }
 
+static int by_number(const void *left, const void *right)
+{
+    return ((const struct node_note *)left)->number - ((const struct node_note *)right)->number;
+}
+
+/* Sorts both lists. Returns whether each find is of exactly one node: one given to the wrong node could be a false
+ * error. */
+static bool pair_with_nodes(const struct pending *launch, size_t count)
+{
+    const struct node_note *nodes = launch->nodes;
+    for (size_t i = 0; i < count && launch->node_count == 1 && !nodes->key; i++)
+        finds[i].node = nodes->number;
+    if (launch->is_garbled || !nodes->key)
+        return !launch->is_garbled && launch->node_count == 1;
+    qsort(finds, count, sizeof *finds, by_node);
+    qsort(launch->nodes, launch->node_count, sizeof *nodes, by_number);
+    size_t paired = 0;
+    for (uint32_t node = 0; node < launch->node_count; node++) {
+        if (node && nodes[node].number == nodes[node - 1].number)
+            return false;
+        while (paired < count && finds[paired].node == nodes[node].number)
+            paired++;
+    }
+    return paired == count;
+}
+
 static void emit_launch(const struct pending *launch, size_t count, unsigned flags)
 {
-    if (launch->node_count > 1)
-        qsort(finds, count, sizeof *finds, by_node);
+    if (!launch->node_count || !pair_with_nodes(launch, count))
+        return;
     const struct find *find = finds;
     for (uint32_t node = 0; node < launch->node_count; node++) {
         size_t own = 0;
-        for (; find < finds + count && find->node == node; find++)
+        for (; find < finds + count && find->node == launch->nodes[node].number; find++)
             extents[own++] = extent_of(find);
-        if (own || !(flags & OBSERVED_UNFINISHED) || !node)
+        if (flags & OBSERVED_UNFINISHED ? own || !node : launch->nodes[node].is_watched)
             emit_observation(launch, node, flags, extents_merge(extents, own));
     }
 }

@@ -23,12 +23,17 @@ static struct handle event_of(const struct item *item)
 
 /* Claims */
 
+static bool is_argument(const struct item *item)
+{
+    return item->kind == ITEM_ARGUMENT || item->kind == ITEM_INPUT;
+}
+
 static void claim_pages(struct claim_set *set, const struct call *call, const struct item *item,
                         const struct buffer *buffer, uint64_t start, uint64_t end)
 {
     if (start < end)
-        claims_add_pages(set, item->kind == ITEM_ARGUMENT ? CLAIM_ARGUMENT : CLAIM_TRANSFER, buffer, start, end,
-                         item->kind != ITEM_READ, call->start_ns);
+        claims_add_pages(set, is_argument(item) ? CLAIM_ARGUMENT : CLAIM_TRANSFER, buffer, start, end,
+                         item->kind != ITEM_READ && item->kind != ITEM_INPUT, call->start_ns);
 }
 
 /* Memory goes with its context, unannounced, and its addresses may since have been given to something else. */
@@ -47,10 +52,6 @@ static void claim_item(struct claim_set *set, const struct call *call, const str
     if (!buffer_may_be_protected(&buffer) || !is_still_there(&buffer, item->start))
         return;
     uint64_t start = item->start, end = start + item->bytes;
-    if (item->kind == ITEM_ARGUMENT) {
-        start = page_down(start) > buffer.start ? page_down(start) : buffer.start;
-        end = page_up(end);
-    }
     end = end < buffer.end ? end : buffer.end;
     if (page_up(start) != start || page_down(end) != end)
         blind_spot_note(BLIND_PARTIAL_PAGES);
@@ -72,7 +73,7 @@ static void claim_items(struct claim_set *set, const struct call *call, const st
             continue;
         if (effects & EFFECT_SIGNALS)
             blind_spot_note(BLIND_SIGNALS);
-        else if (is_gated || (follows_meeting && item->kind != ITEM_ARGUMENT))
+        else if (is_gated || (follows_meeting && !is_argument(item)))
             blind_spot_note(BLIND_GATES);
         else
             claim_item(set, call, item);

@@ -24,7 +24,8 @@ void guard_function_ended(const struct guarded_function *function);
 void guard_note_copy(const struct copy_record *copy);
 void guard_note_memset(const struct memset_record *set);
 void guard_note_memory_op(enum memory_op op);
-void guard_note_launch(const struct launch_record *launch, const struct pointer_argument *pointers, size_t count);
+void guard_note_launch(const struct launch_record *launch, const struct pointer_argument *pointers, size_t count,
+                       uint64_t read_only);
 void guard_note_node(const struct node_record *node);
 
 /* execs.c */

@@ -45,9 +45,8 @@ void *next_definition(const char *name);
                      "buffers of the work before it was not checked") \
     X(BLIND_GATES, "some work was queued behind something that may wait for the host, so the CPU's use of its " \
                    "buffers was not checked") \
-    X(BLIND_ARGUMENTS, \
-      "without --exact, the CPU's use of a kernel's host memory is checked only just behind each " \
-      "pointer") \
+    X(BLIND_ARGUMENTS, "the CPU's use of a kernel's host memory is checked only just behind each " \
+                       "pointer") \
     X(BLIND_MEMORY, \
       "the CPU's use of some host memory was not checked: it is on a stack, the program changed its " \
       "mapping, or it was not pinned or registered by a recorded call") \

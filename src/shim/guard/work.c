@@ -116,31 +116,36 @@ void guard_note_memory_op(enum memory_op op)
         work->effects |= EFFECT_SIGNALS;
 }
 
-/* Only --exact can tell how far a kernel reaches. Without it, the model suspects a byte for each thread. */
+/* A kernel is taken to use a byte for each thread. More would reach its neighbours, which a correct program may
+ * hand to a system call. */
 static void add_argument(struct work *work, const struct launch_record *launch,
-                         const struct pointer_argument *pointer, const struct buffer *buffer)
+                         const struct pointer_argument *pointer, const struct buffer *buffer, bool is_read_only)
 {
     uint64_t reach = buffer->end - pointer->address, threads = 1;
     for (size_t axis = 0; axis < COUNT_OF(launch->grid); axis++)
         threads = multiply_saturated((int64_t)threads, (int64_t)launch->grid[axis] * launch->block[axis]);
-    if (!options.exact && threads < reach) {
+    if (threads < reach) {
         reach = threads;
         blind_spot_note(BLIND_ARGUMENTS);
     }
-    /* Polling a protected page faults, and that lifts what the kernel follows. Polling any other does not show. */
-    bool has_pages = page_up(pointer->address) < page_down(buffer->end);
+    bool has_pages = page_up(pointer->address) < page_down(pointer->address + reach);
     if (!has_pages)
         blind_spot_note(BLIND_PARTIAL_PAGES);
-    if (!has_pages || !buffer_may_be_protected(buffer))
-        work->effects |= EFFECT_SIGNALS | EFFECT_MEETS_HOST;
-    else
-        work_add(work, (struct item){ITEM_ARGUMENT, pointer->address, reach, work->node});
+    has_pages = has_pages && buffer_may_be_protected(buffer);
+    if (has_pages)
+        work_add(work,
+                 (struct item){is_read_only ? ITEM_INPUT : ITEM_ARGUMENT, pointer->address, reach, work->node});
+    /* Polling a protected page faults, and that lifts what the kernel follows. Polling any other does not show. */
+    bool starts_unseen = !has_pages || page_down(pointer->address) != pointer->address;
+    if (starts_unseen && !is_read_only)
+        work->effects |= EFFECT_SIGNALS;
     /* A word inside a structure is often stale. */
-    if (!pointer->embedded || page_down(pointer->address) < buffer->start)
+    if (!pointer->embedded || starts_unseen)
         work->effects |= EFFECT_MEETS_HOST;
 }
 
-void guard_note_launch(const struct launch_record *launch, const struct pointer_argument *pointers, size_t count)
+void guard_note_launch(const struct launch_record *launch, const struct pointer_argument *pointers, size_t count,
+                       uint64_t read_only)
 {
     struct work *work = work_of_call();
     if (!work)
@@ -148,7 +153,8 @@ void guard_note_launch(const struct launch_record *launch, const struct pointer_
     struct buffer buffer;
     for (const struct pointer_argument *pointer = pointers; pointer < pointers + count; pointer++)
         if (buffer_at(pointer->address, &buffer))
-            add_argument(work, launch, pointer, &buffer);
+            add_argument(work, launch, pointer, &buffer,
+                         pointer->parameter < 64 && !pointer->embedded && read_only >> pointer->parameter & 1);
     if (launch->flags & LAUNCH_ARGUMENTS_UNREAD)
         work->effects |= EFFECT_SIGNALS | EFFECT_MEETS_HOST;
     if (launch->programmatic_event)

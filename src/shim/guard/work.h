@@ -23,6 +23,7 @@ struct item {
         ITEM_READ,
         ITEM_WRITE,
         ITEM_ARGUMENT,
+        ITEM_INPUT, /* An argument that points to const. */
         ITEM_RECORD,
         ITEM_WAIT
     } kind;

@@ -1,5 +1,5 @@
-/* sanitizer.c - a stand-in for the Sanitizer API. It runs the shim's own device code, built as C, for each access that
- * the stand-in driver emulates. Every module is described by the machine code of tests/programs/kernels.h.
+/* sanitizer.c - a stand-in for the Sanitizer API. It runs the shim's own device code, built as C, for each access
+ * that the stand-in driver emulates. Every module is described by the machine code of tests/programs/kernels.h.
  *
  * STANDIN_SANITIZER_BUSY makes it refuse a subscriber. */
 #include <sanitizer.h>
@@ -19,7 +19,8 @@ static _Thread_local union pass pass;
 static void on_context(void *context, bool is_new)
 {
     subscriber(NULL, SANITIZER_CB_DOMAIN_RESOURCE,
-               is_new ? SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED : SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+               is_new ? SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED
+                      : SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
                &(Sanitizer_ResourceContextData){.context = context});
 }
 
@@ -27,7 +28,8 @@ static const char *ptx_for(const void *image)
 {
     static const char fat_binary_magic[] = "\x50\xed\x55\xba";
     return strncmp(image, fat_binary_magic, 4) ? image
-               : ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry cuaudit_harvest(.param .u64 ledger)\n{\nret;\n}\n";
+                                               : ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry "
+                                                 "cuaudit_harvest(.param .u64 ledger)\n{\nret;\n}\n";
 }
 
 static void on_module(void *module)
@@ -38,11 +40,13 @@ static void on_module(void *module)
 
 static void on_kernel(void *context, void *module, const char *name, void *node, void **arguments)
 {
-    Sanitizer_LaunchData launch = {.context = context, .module = module, .functionName = name};
+    Sanitizer_LaunchData launch = {
+        .context = context, .module = module, .functionName = name, .gridId = ++running_grid};
     pass.word = 0;
     if (node)
         subscriber(NULL, SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN,
-                   &(Sanitizer_GraphNodeLaunchData){.node = node, .nodeType = CU_GRAPH_NODE_TYPE_KERNEL, .launchData = launch});
+                   &(Sanitizer_GraphNodeLaunchData){
+                       .node = node, .nodeType = CU_GRAPH_NODE_TYPE_KERNEL, .launchData = launch});
     else
         subscriber(NULL, SANITIZER_CB_DOMAIN_LAUNCH, SANITIZER_CBID_LAUNCH_BEGIN, &launch);
     if (!strcmp(name, "cuaudit_harvest") && !standin_faulted())
@@ -66,7 +70,8 @@ SanitizerResult sanitizerSubscribe(Sanitizer_SubscriberHandle *handle, Sanitizer
     return SANITIZER_SUCCESS;
 }
 
-SanitizerResult sanitizerSetLaunchCallbackData(Sanitizer_LaunchHandle launch, CUfunction kernel, Sanitizer_StreamHandle stream, const void *data)
+SanitizerResult sanitizerSetLaunchCallbackData(Sanitizer_LaunchHandle launch, CUfunction kernel,
+                                               Sanitizer_StreamHandle stream, const void *data)
 {
     (void)launch, (void)kernel, (void)stream;
     pass.word = (uintptr_t)data;
@@ -79,7 +84,8 @@ SanitizerResult sanitizerSetLaunchCallbackData(Sanitizer_LaunchHandle launch, CU
     { \
         return SANITIZER_SUCCESS; \
     }
-SUCCEEDS(sanitizerEnableCallback, uint32_t enable, Sanitizer_SubscriberHandle handle, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id)
+SUCCEEDS(sanitizerEnableCallback, uint32_t enable, Sanitizer_SubscriberHandle handle,
+         Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id)
 SUCCEEDS(sanitizerUnsubscribe, Sanitizer_SubscriberHandle handle)
 SUCCEEDS(sanitizerAddPatches, const void *image, CUcontext context)
 SUCCEEDS(sanitizerPatchInstructions, const Sanitizer_InstructionId id, CUmodule module, const char *name)

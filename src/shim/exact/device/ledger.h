@@ -23,9 +23,9 @@ enum {
     MOST_PENDING = 4096,
     ADDRESS_BITS = 49,
     NODE_BITS = 64 - ADDRESS_BITS,
-    CODE_MAP_BITS = 10,
-    EPOCH_BITS = PAGE_SHIFT - CODE_MAP_BITS,
-    MAPPED_INSTRUCTIONS = 8192,
+    EPOCH_BITS = 11,
+    INSTRUCTION_SHIFT = 4,
+    MAPPED_INSTRUCTIONS = 1 << 23,
     HARVEST_BLOCKS = 128,
     HARVEST_THREADS = 128,
 };
@@ -39,27 +39,27 @@ enum {
     KIND_HULL = 8,
 };
 
-/* The one word that a launch can be given. */
+/* The one word that a launch can be given. The kernels of a graph may all get the last one's, so they are told
+ * apart by their grid numbers. */
 union pass {
     struct {
-        uint64_t code_map : CODE_MAP_BITS; /* An index, or one of the two below. */
-        uint64_t epoch : EPOCH_BITS;       /* Changes when memory is freed. */
-        uint64_t ledger_page : ADDRESS_BITS - PAGE_SHIFT;
-        uint64_t node : NODE_BITS; /* Tells the kernels of a graph apart. */
+        uint64_t flagging : 2;
+        uint64_t epoch : PAGE_SHIFT - 2; /* Changes when memory is freed. */
+        uint64_t ledger_page : 64 - PAGE_SHIFT;
     } as;
     uint64_t word;
 };
 
-enum {
+/* Each is safe in place of those before it. */
+enum flagging {
     NONE_FLAGGED,
+    SOME_FLAGGED,
     ALL_FLAGGED,
-    FIRST_CODE_MAP,
 };
 
-/* Flags a kernel's loads and atomics that can wait for another kernel's write, and its asynchronous copies that may
- * read less than their size. A long kernel wraps around. */
+/* Flags, by address, the loads and atomics that can wait for another kernel's write, and the asynchronous copies
+ * that may read less than their size. Addresses wrap around, which can only flag too much. */
 struct code_map {
-    uint64_t first_pc;
     uint32_t bits[MAPPED_INSTRUCTIONS / 32];
 };
 
@@ -67,7 +67,7 @@ struct code_map {
 struct find {
     uint64_t address;
     uint32_t width, pitch, height;
-    uint16_t node, kind;
+    uint16_t node, kind; /* A node is the low bits of a grid number. */
 } __attribute__((aligned(8)));
 
 /* An access that may fault. Device memory is lost with the context, so it is announced before it is made. */
@@ -94,7 +94,7 @@ struct mailbox {
 /* The host fills this in, and zeroes the rest of the ledger. */
 struct ledger_head {
     struct mailbox *mailbox;
-    const struct code_map *code_maps;
+    const struct code_map *code_map;
     uint64_t room; /* In the mailbox, for the next harvest. */
 };
 

@@ -5,22 +5,17 @@
 #include "ledger.h"
 #include "warp.h"
 
-enum {
-    INSTRUCTION_SHIFT = 4
-};
-#define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
-
 DEVICE struct ledger *ledger_of(union pass pass)
 {
-    struct ledger *ledger = (struct ledger *)(pass.word & ADDRESS_MASK >> PAGE_SHIFT << PAGE_SHIFT);
+    struct ledger *ledger = (struct ledger *)(pass.word >> PAGE_SHIFT << PAGE_SHIFT);
     is_global(ledger);
     return ledger;
 }
 
-DEVICE union tile_key key_of(union pass pass, uint64_t address, unsigned size_shift, unsigned kind)
+DEVICE union tile_key key_of(uint64_t address, unsigned size_shift, unsigned kind)
 {
     uint32_t low = ((uint32_t)address & ~0u << TILE_SHIFT << size_shift) | 1 << 7 | kind << 3 | size_shift;
-    union tile_key key = {.word = ((address | (pass.word & ~ADDRESS_MASK)) >> 32 << 32) | low};
+    union tile_key key = {.word = ((address | (uint64_t)grid_number() << ADDRESS_BITS) >> 32 << 32) | low};
     return key;
 }
 
@@ -30,7 +25,7 @@ DEVICE void announce(union pass pass, unsigned slot, uint64_t address, union til
     struct attempt *attempt = &ledger->head.mailbox->attempts[slot];
     attempt->address = address;
     attempt->serial = ledger->harvests + 1;
-    attempt->node = pass.as.node;
+    attempt->node = key.as.node;
     attempt->kind = key.as.kind;
     attempt->size_shift = key.as.size_shift;
     publish_to_host();
@@ -40,7 +35,7 @@ DEVICE void announce(union pass pass, unsigned slot, uint64_t address, union til
 DEVICE void announce_if_new(union pass pass, uint64_t address, union tile_key key)
 {
     uint32_t page = (uint32_t)(address >> PAGE_SHIFT),
-             stamp = (page / KNOWN_PAGES << EPOCH_BITS | pass.as.epoch) + 1;
+             stamp = (page / KNOWN_PAGES << EPOCH_BITS | pass.as.epoch % (1u << EPOCH_BITS)) + 1;
     if (fresh(ledger_of(pass)->known_pages[page % KNOWN_PAGES]) != stamp) {
         announce(pass, page % ATTEMPT_SLOTS, address, key);
         fresh(ledger_of(pass)->known_pages[page % KNOWN_PAGES]) = stamp;
@@ -74,11 +69,11 @@ DEVICE void mark_together(struct ledger *ledger, unsigned bit)
 
 DEVICE bool is_flagged(union pass pass, uint64_t pc)
 {
-    if (pass.as.code_map < FIRST_CODE_MAP)
-        return pass.as.code_map == ALL_FLAGGED;
-    const struct code_map *map = &ledger_of(pass)->head.code_maps[pass.as.code_map];
+    if (pass.as.flagging == ALL_FLAGGED)
+        return true;
+    const struct code_map *map = ledger_of(pass)->head.code_map;
     is_global(map);
-    unsigned instruction = ((uint32_t)pc - (uint32_t)map->first_pc) >> INSTRUCTION_SHIFT;
+    unsigned instruction = (uint32_t)pc >> INSTRUCTION_SHIFT;
     return map->bits[instruction % MAPPED_INSTRUCTIONS / 32] >> instruction % 32 & 1;
 }
 
@@ -87,10 +82,10 @@ DEVICE void mark_access(union pass pass, uint64_t pc, uint64_t address, unsigned
                         unsigned flagged_kind)
 {
     struct ledger *ledger = ledger_of(pass);
-    if (pass.as.code_map && flagged_kind && is_flagged(pass, pc))
+    if (pass.as.flagging && flagged_kind && is_flagged(pass, pc))
         kind |= flagged_kind;
     unsigned size_shift = highest_bit(bytes);
-    union tile_key key = key_of(pass, address, size_shift, kind);
+    union tile_key key = key_of(address, size_shift, kind);
     if ((uint32_t)(address >> ADDRESS_BITS) | ((uint32_t)address & (bytes - 1))) {
         announce(pass, ATTEMPT_SLOTS, address, key);
         ledger->overflowed = true;

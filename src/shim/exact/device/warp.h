@@ -14,6 +14,12 @@
         asm("mov.u32 %0, %%laneid;" : "=r"(lane_)); \
         lane_; \
     })
+#define grid_number() \
+    ({ \
+        uint64_t grid_; \
+        asm("mov.u64 %0, %%gridid;" : "=l"(grid_)); \
+        (uint32_t) grid_; \
+    })
 #define block_index() blockIdx.x
 #define block_count() gridDim.x
 #define warps_in_block() (blockDim.x / LANES)
@@ -39,6 +45,8 @@
 #define LANES 1
 #define ALL_LANES 1u
 #define lane_index() 0u
+static __thread uint32_t running_grid __attribute__((unused));
+#define grid_number() running_grid
 #define block_index() 0u
 #define block_count() 1u
 #define warps_in_block() 1u
