@@ -32,7 +32,7 @@ SHARED_SOURCES := src/base/hash.c src/base/paths.c src/base/sanitizer_path.c src
 	src/base/vocabulary.c src/spool/presence.c src/spool/writer.c
 SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c src/shim/*/*.c) src/shim/arch_$(shell uname -m).S $(SHARED_SOURCES)) \
 	$(GENERATED)/api_table.o $(GENERATED)/driver_wrappers.o
-CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model rules report)))
+CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model replay rules report)))
 CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))
 # Static, so that the tool runs on a GPU host that has none of them.
 TOOL_LIBS := -Wl,-Bstatic -lsqlite3 -ldw -lelf -liberty -ljansson -lz -llzma -lbz2 -lzstd -Wl,-Bdynamic -lm -ldl -pthread

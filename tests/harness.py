@@ -79,8 +79,14 @@ class Trace:
         return [finding for finding in self.report(*options)["findings"] if finding["rule"] == rule]
 
     def alarms(self, *options):
-        """The errors and warnings."""
-        return [finding for finding in self.report(*options)["findings"] if finding["severity"] != "note"]
+        """The errors and warnings, except those on lost time."""
+        findings = self.report(*options)["findings"]
+        return [finding for finding in findings if finding["severity"] != "note" and finding["saving_ns"] is None]
+
+    def savings(self, *options):
+        """The warnings on lost time."""
+        findings = self.report(*options)["findings"]
+        return [finding for finding in findings if finding["severity"] != "note" and finding["saving_ns"] is not None]
 
     def blind_spots(self, *options):
         return " ".join(self.report(*options)["summary"]["blind_spots"])

@@ -59,6 +59,8 @@ class Oracle:
     def set(self, stream, buffer, start, size):
         self.use(self.enqueue(stream), len(self.steps), buffer, start, size, writes=True)
 
+    fill = set
+
     def copy(self, stream, target, start, size, source, source_start):
         before = self.enqueue(stream)
         self.use(before, len(self.steps), source, source_start, size, writes=False)

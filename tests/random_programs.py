@@ -12,6 +12,7 @@ WEIGHTS = {
     "set": 6, "copy": 6, "download": 1, "record": 5, "wait": 6,
     "stream_sync": 1, "event_sync": 1, "device_sync": 0.3, "launch": 2,
 }  # fmt: skip
+WASTEFUL = WEIGHTS | {"fill": 6, "download": 2, "stream_sync": 4, "event_sync": 2, "device_sync": 2}
 
 
 def place(random, device):
@@ -26,8 +27,8 @@ def graph_steps(random, number, device, chained):
     yield "instantiate", 0, number
 
 
-def random_step(random, streams, graph_devices):
-    [name] = random.choices(list(WEIGHTS), list(WEIGHTS.values()))
+def random_step(random, streams, graph_devices, weights):
+    [name] = random.choices(list(weights), list(weights.values()))
     thread, stream = random.randrange(THREADS), random.choice(streams)
     device, event = stream % DEVICES, random.randrange(LOOSE_EVENTS)
     buffer, start, size = place(random, device)
@@ -38,6 +39,7 @@ def random_step(random, streams, graph_devices):
         name = "set"
     numbers = {
         "set": (stream, buffer, start, size),
+        "fill": (stream, buffer, start // 16 * 16, 16 if size < 24 else 48),
         "copy": (stream, *ends),
         "download": (device, PINNED, 16, size, buffer, start),
         "record": (stream, event - event % DEVICES + device),
@@ -50,18 +52,18 @@ def random_step(random, streams, graph_devices):
     return name, thread, *numbers[name]
 
 
-def random_program(seed, *, chained=False):
+def random_program(seed, *, chained=False, weights=WEIGHTS):
     random = Random(seed)
     streams = random.sample(range(STREAM_KINDS * DEVICES), random.randint(2, 5))
     graph_devices = [random.choice(streams) % DEVICES for _ in range(random.randrange(3))]
     graphs = [step for graph in enumerate(graph_devices) for step in graph_steps(random, *graph, chained)]
-    return graphs + [random_step(random, streams, graph_devices) for _ in range(random.randint(5, 25))]
+    return graphs + [random_step(random, streams, graph_devices, weights) for _ in range(random.randint(5, 25))]
 
 
-def correct_program(seed):
+def correct_program(seed, weights=WEIGHTS):
     """A random program, with a record and a wait put before each step that would race."""
     steps = []
-    for step in random_program(seed, chained=True):
+    for step in random_program(seed, chained=True, weights=weights):
         while races := Oracle([*steps, step]).races:
             _, thread, stream, *_ = steps[max(races.values())]
             event = LOOSE_EVENTS + len(steps) * DEVICES + stream % DEVICES

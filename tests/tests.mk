@@ -8,7 +8,7 @@ PROGRAM_HEADERS := $(wildcard tests/programs/*.h include/*.h)
 WITH_STANDIN := -L$(STANDIN_OUT) -Wl,-rpath-link,$(STANDIN_OUT)
 BUILD_PROGRAM = $(CC) $(CFLAGS) $(LDFLAGS) -O1 -g -Iinclude $(CUDA_FLAGS) $< $(WITH_STANDIN) -pthread -ldl -o $@
 
-C_PROGRAMS := $(addprefix $(PROGRAMS)/,decoding exact misuse ordering peers process script)
+C_PROGRAMS := $(addprefix $(PROGRAMS)/,decoding exact misuse ordering peers process script waste)
 $(C_PROGRAMS): $(PROGRAMS)/%: tests/programs/%.c $(PROGRAM_HEADERS) | $(STANDIN_LIBS)
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM) -lcuda
@@ -63,7 +63,8 @@ $(BUILD)/tests/unit/instructions-%.cubin: tests/programs/instructions.cu
 	@mkdir -p $(@D)
 	$(NVCC) -ccbin $(CXX) -arch=$* --cubin $< -o $@
 
-$(BUILD)/tests/conflict_lister: tests/conflict_lister.c $(CORE_OBJECTS)
+LISTERS := $(BUILD)/tests/conflict_lister $(BUILD)/tests/advice_lister
+$(LISTERS): $(BUILD)/tests/%: tests/%.c $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Isrc $^ $(TOOL_LIBS) -o $@
 
 # Debian's pytest belongs to Debian's Python, which need not be the first on PATH.
@@ -72,7 +73,7 @@ PYTEST = $(if $(shell $(PYTHON) -c 'import pytest' 2>/dev/null && echo found),$(
 
 .PHONY: run-tests run-gpu-tests
 run-tests: test-programs $(BUILD)/demo/demo-nvidia $(BUILD)/demo/demo-static $(UNIT_TESTS) $(STANDIN_TEST) \
-		$(BUILD)/tests/conflict_lister
+		$(LISTERS)
 	set -e; for test in $(STANDIN_TEST) $(UNIT_TESTS); do $$test; done
 	$(PYTEST)
 

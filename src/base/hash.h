@@ -16,3 +16,11 @@ static inline uint64_t hash_text(uint64_t seed, const char *text)
 {
     return hash_bytes(seed, text ? text : "", text ? strlen(text) : 0);
 }
+
+static inline uint64_t hash_without(uint64_t hash, const char *text, int (*is_ignored)(int))
+{
+    for (; text && *text; text++)
+        if (!is_ignored((unsigned char)*text))
+            hash = hash_number(hash, *text);
+    return hash;
+}

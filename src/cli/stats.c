@@ -70,10 +70,10 @@ static int run(int argc, char **argv)
 
 const struct command command_stats = {
     .name = "stats",
-    .summary = "show time by kernel, call, copy class and NVTX range",
+    .summary = "show where the time went, and why the GPU was idle",
     .help = "usage: cuaudit stats TRACE... [OPTION...]\n\n"
-            "Shows time by kernel, call, copy class and NVTX range. A dash stands for a figure that was not "
-            "measured.\n\n"
+            "Shows time by kernel, call, copy class and NVTX range, the critical path, and why the GPU was idle.\n"
+            "A dash stands for a figure that was not measured.\n\n"
             "      --format FORMAT   text (the default) or json\n"
             "  -o, --output FILE     write here, not to stdout\n"
             "      --top N           rows of each text table: 15 by default, 0 for all\n",

@@ -38,6 +38,7 @@ static void add_kernel(struct model *model, struct footprint *footprint, int64_t
     for (size_t i = 0; i < count && !footprint->is_collective; i++) {
         const struct object_row *allocation = model_object(model, pointers[i].allocation_id);
         struct touch touch = {.box = box_make(pointers[i].address, 1, 1, 1, 0, 0), .may_poll = true};
+        touch.pointer = &pointers[i];
         judge_pointer(&touch, kernel, &pointers[i]);
         footprint->may_signal_host |= allocation->id && touch.direction != DIRECTION_READ &&
                                       !pointers[i].embedded &&

@@ -1,6 +1,8 @@
 /* The model's lifetime, and what can be asked of it at any time. */
+#include <ctype.h>
 #include <fnmatch.h>
 
+#include "base/hash.h"
 #include "model/state.h"
 
 struct model *model_create(struct store *store, const struct model_options *options)
@@ -32,6 +34,7 @@ void model_free(struct model *model)
     arr_each(fault, model->faults)
         arrfree(fault->suspects);
     progress_free(model);
+    reaches_free(model);
     hmfree(model->stacks);
     hmfree(model->processes);
     hmfree(model->peer_access);
@@ -97,6 +100,26 @@ const struct stack *model_stack(struct model *model, int64_t stack_id)
         hmput(model->stacks, stack_id, stack);
     }
     return stack;
+}
+
+/* A line is a site. Without one, everything else that can tell two places apart has to. */
+uint64_t model_site_key(struct model *model, const struct call *call)
+{
+    const struct stack *stack = model_stack(model, call->row.stack_id);
+    const struct frame *site = stack_site(stack);
+    if (site && site->at.line)
+        return hash_text(site->at.line, site->at.file);
+    const struct kernel_row *kernel =
+        store_get(model->store, kernel, store_get(model->store, launch, call->row.work_id)->kernel_id);
+    const struct range_row *range = store_get(model->store, range, call->row.range_id);
+    /* "step 1" and "step 2" are one place. */
+    uint64_t key = hash_without(hash_text(0, kernel->name), range->name, isdigit);
+    arr_each(frame, stack->frames) {
+        bool nameless_caller = site && frame > site && !site->at.function && frame->origin == ORIGIN_OWN;
+        if (frame == site || nameless_caller)
+            key = hash_text(hash_number(key, frame->at.module_offset), path_base(or_empty(frame->module->path)));
+    }
+    return key;
 }
 
 const char *model_runtime_name(struct model *model, const struct call *call)

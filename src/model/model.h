@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "model/clock.h"
 #include "model/conflict.h"
 #include "store/stack.h"
 
@@ -83,6 +84,17 @@ enum limit {
     LIMIT_PARTLY_WATCHED = 1 << 13,
 };
 
+/* What the host waits for in a call. */
+struct wait {
+    enum {
+        WAIT_NONE,
+        WAIT_SEEN,  /* The work that the call refers to, as it was when the call began. */
+        WAIT_ITSELF /* That, and the call's own work. */
+    } covers;
+    enum grade grade;
+    int64_t context_id; /* For a call that ends or stalls a context; 0 if it stalls all. */
+};
+
 struct model_visitor {
     /* Each logged call as it returns, before its effects apply. Calls that never returned come last. */
     void (*on_call)(const struct call *call, void *data);
@@ -98,6 +110,8 @@ struct store *model_store(const struct model *model);
 
 void model_walk(struct model *model, const struct model_visitor *visitor);
 
+/* During on_call: what that call waited for. */
+struct wait model_wait(const struct model *model);
 /* During the walk: whether the event has been recorded, or may have been where we cannot see. */
 bool model_event_is_recorded(struct model *model, int64_t event_id);
 /* During the walk: whether kernels of `context` can reach the allocation at `address`, as far as the trace shows.
@@ -121,6 +135,8 @@ bool model_is_exact(struct model *model, int64_t process_id);
 struct call model_call(struct model *model, int64_t call_id);
 const struct object_row *model_object(struct model *model, int64_t object_id) __attribute__((returns_nonnull));
 const struct stack *model_stack(struct model *model, int64_t stack_id) __attribute__((returns_nonnull));
+/* Equal for calls from one place in the program. */
+uint64_t model_site_key(struct model *model, const struct call *call);
 /* The runtime call that `call` was made for, or NULL if none shows. */
 const char *model_runtime_name(struct model *model, const struct call *call);
 /* The name that the program's source has for the call. */

@@ -4,6 +4,7 @@
 #include "model/box.h"
 #include "model/clock.h"
 #include "model/model.h"
+#include "model/reach.h"
 
 #define MAP_OF(type) \
     struct { \
@@ -39,15 +40,6 @@ struct context_state {
     struct stream_state **ahead_of_legacy; /* Blocking streams with work since the legacy stream's last. */
     struct clock waits_for;
     bool flags_were_set, syncs_memops;
-};
-
-struct wait {
-    enum {
-        WAIT_NONE,
-        WAIT_SEEN,
-        WAIT_ITSELF
-    } covers;
-    enum grade grade;
 };
 
 /* A call that has begun and not yet returned. */
@@ -95,7 +87,8 @@ struct touch {
     enum evidence evidence;
     enum source_order order;
     int64_t item;
-    uint64_t fill; /* Equal for memsets that write the same bytes; 0 for other work. */
+    uint64_t fill;                     /* Equal for memsets that write the same bytes; 0 for other work. */
+    const struct pointer_row *pointer; /* For a kernel's argument. */
     bool may_poll, superseded;
 };
 
@@ -207,6 +200,10 @@ struct model {
     MAP_OF(struct exec_state *) execs;
     MAP_OF(struct footprint *) footprints; /* Of works; an observed one goes by its id, negated. */
     struct footprint observed;             /* Of the kernel at hand. */
+    MAP_OF(struct reach *) reaches;
+    MAP_OF(uint64_t *) boundaries;
+    bool has_boundaries;
+    struct wait returning; /* That of the call which the visitor is given. */
     struct number_entry *pollers;
     int64_t *flag_words;
     bool is_survey;
@@ -267,6 +264,9 @@ const struct footprint *footprint_of(struct model *model, int64_t work_id);
 
 /* observed.c. The result lasts until the next call. */
 const struct footprint *footprint_at(struct model *model, const struct operation *op);
+
+/* reach.c */
+void reaches_free(struct model *model);
 
 /* tensors.c. A box of zeros if no map starts at the address. */
 void tensors_apply(struct model *model, struct process_state *process, const struct call *call);

@@ -80,7 +80,12 @@ static struct wait begin_other(struct model *model, struct process_state *proces
     int64_t owner = is_host_memory ? 0 : context_family(model, object->context_id);
     enum grade grade = ended ? GUARANTEED : INCIDENTAL;
     join_context(model, process, &open->seen, ended ? ended : owner, grade);
-    return (struct wait){WAIT_SEEN, grade};
+    return (struct wait){WAIT_SEEN, grade, ended ? ended : owner};
+}
+
+struct wait model_wait(const struct model *model)
+{
+    return model->returning;
 }
 
 void waits_begin(struct model *model, struct open_call *open)

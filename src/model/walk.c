@@ -20,6 +20,7 @@ static void return_calls_until(struct model *model, struct process_state *proces
         struct open_call open = *first;
         arrdel(process->open_calls, first - process->open_calls);
 
+        model->returning = open.wait;
         model->visitor.on_call(&open.call, model->visitor.data);
         captures_apply(model, &open.call);
         failures_apply(model, &open.call);

@@ -50,12 +50,15 @@ static json_t *sites_json(const struct finding *finding)
 
 static json_t *finding_json(const struct finding *finding)
 {
-    return json_pack("{s:s, s:s, s:I, s:s, s:n, s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "rule", finding->rule->id,
-                     "severity", word_name(&severity_words, finding->severity), "count", (json_int_t)finding->count,
-                     "fingerprint", finding->fingerprint, "saving_ns", "bytes", number_or_null(finding->bytes),
-                     "host_ns", number_or_null(finding->host_ns), "message", json_text(finding->message), "fix",
-                     json_text(finding->fix), "details", texts_json(finding->details), "sites", sites_json(finding),
-                     "verdict", finding->verdict ? word_name(&verdict_words, finding->verdict) : NULL);
+    return json_pack("{s:s, s:s, s:I, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:b, s:b}", "rule",
+                     finding->rule->id, "severity", word_name(&severity_words, finding->severity), "count",
+                     (json_int_t)finding->count, "fingerprint", finding->fingerprint, "saving_ns",
+                     finding->has_saving ? json_integer(finding->saving_ns) : json_null(), "bytes",
+                     number_or_null(finding->bytes), "host_ns", number_or_null(finding->host_ns), "message",
+                     json_text(finding->message), "fix", json_text(finding->fix), "details",
+                     texts_json(finding->details), "sites", sites_json(finding), "verdict",
+                     finding->verdict ? word_name(&verdict_words, finding->verdict) : NULL, "conditional",
+                     finding->is_conditional, "unverified", finding->is_unverified);
 }
 
 void report_json(FILE *out, const struct audit *audit)
@@ -73,6 +76,7 @@ void report_json(FILE *out, const struct audit *audit)
                   (json_int_t)audit_count(audit, SEVERITY_ERROR), "warnings",
                   (json_int_t)audit_count(audit, SEVERITY_WARNING), "notes",
                   (json_int_t)audit_count(audit, SEVERITY_NOTE), "blind_spots", texts_json(audit->blind_spots));
+    json_object_set_new(summary, "saving_ns", audit->has_saving ? json_integer(audit->saving_ns) : json_null());
     struct arena arena = {0};
     json_object_set_new(summary, "exact_command", json_text(audit_exact_command(audit, &arena)));
     arena_free(&arena);

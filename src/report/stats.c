@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "report/path_tables.h"
 #include "report/text_out.h"
 
 enum figure {
@@ -14,7 +15,9 @@ enum figure {
 };
 enum {
     STATS_FORMAT = 1,
-    LONGEST_NAME = 110
+    LONGEST_NAME = 110,
+    SECTION_PATH = 4,
+    SECTION_IDLE
 };
 
 static const struct {
@@ -25,7 +28,7 @@ static const struct {
 /* Each query gives a name, then the figures in order. Rows of one name are added up. */
 static const struct section {
     const char *key, *title;
-    enum figure last_figure, rank_by;
+    enum figure last_figure, rank_by; /* FIGURE_COUNT ranks by whichever time a row has. */
     const char *sql;
 } sections[] = {
     {"kernels", "kernel", GPU_NS, GPU_NS,
@@ -51,6 +54,9 @@ static const struct section {
      "SELECT coalesce(domain || ': ', '') || name, count(*), sum(end_ns - start_ns), sum(ns) "
      "FROM ranges LEFT JOIN (SELECT range_id, sum(ns) AS ns FROM spent GROUP BY 1) ON range_id = id "
      "WHERE kind <> 'mark' GROUP BY 1"},
+    /* These two come from the replay. */
+    [SECTION_PATH] = {"critical_path", "critical path", GPU_NS, FIGURE_COUNT},
+    [SECTION_IDLE] = {"idle", "why the GPU was idle", GPU_NS, GPU_NS},
 };
 
 struct line {
@@ -68,6 +74,7 @@ struct table_of_lines {
 struct stats {
     struct arena arena;
     int64_t submitted, untimed; /* Launches, graph launches, copies and memsets. */
+    struct path_totals path;
     struct table_of_lines tables[COUNT_OF(sections)];
 };
 
@@ -112,6 +119,14 @@ static void add_coverage(const struct cell *cells, void *data)
     stats->untimed += cells[1].number;
 }
 
+static void add_path_row(const struct path_row *row, void *data)
+{
+    struct stats *stats = data;
+    struct cell cells[1 + FIGURE_COUNT] = {{row->name}, {"", 1}};
+    cells[1 + (row->is_on_gpu ? GPU_NS : HOST_NS)] = (struct cell){"", row->duration_ns};
+    add_line(cells, &stats->tables[row->is_idle ? SECTION_IDLE : SECTION_PATH]);
+}
+
 void stats_add_trace(struct stats *stats, struct store *store)
 {
     store_query(store,
@@ -120,8 +135,16 @@ void stats_add_trace(struct stats *stats, struct store *store)
                 "FROM raw_calls c JOIN raw_apis a ON a.id = api_id WHERE result = 0 AND capture_id IS NULL "
                 "AND layer = 'driver' AND action IN ('launch', 'graph_launch', 'copy', 'memset')",
                 add_coverage, stats);
-    for (size_t i = 0; i < COUNT_OF(sections); i++)
+    for (size_t i = 0; sections[i].sql; i++)
         store_query(store, sections[i].sql, add_line, &stats->tables[i]);
+    path_tables_add(store, &stats->path, add_path_row, stats);
+}
+
+static int64_t figure_of(const struct line *line, enum figure figure)
+{
+    if (figure < FIGURE_COUNT)
+        return line->figures[figure];
+    return line->figures[line->figures[HOST_NS] == NO_VALUE ? GPU_NS : HOST_NS];
 }
 
 static int costliest_first(const void *left, const void *right, void *data)
@@ -129,8 +152,8 @@ static int costliest_first(const void *left, const void *right, void *data)
     const struct line *a = left, *b = right;
     const enum figure order[] = {((const struct section *)data)->rank_by, HOST_NS, COUNT};
     for (size_t i = 0; i < COUNT_OF(order); i++)
-        if (a->figures[order[i]] != b->figures[order[i]])
-            return a->figures[order[i]] > b->figures[order[i]] ? -1 : 1;
+        if (figure_of(a, order[i]) != figure_of(b, order[i]))
+            return figure_of(a, order[i]) > figure_of(b, order[i]) ? -1 : 1;
     return strcmp(a->name, b->name);
 }
 
@@ -179,6 +202,12 @@ void stats_write_text(FILE *out, struct stats *stats, size_t top)
         write_table(out, &stats->tables[i], top);
         gap = "\n";
     }
+    if (stats->path.traced_ns)
+        fprintf(out, "\nfrom the first GPU work to the last: %s traced, %s replayed\n",
+                format_duration(stats->path.traced_ns).text, format_duration(stats->path.replayed_ns).text);
+    if (stats->path.unfaithful)
+        fprintf(out, "the critical path leaves out %s whose replay is too far off\n",
+                format_count(stats->path.unfaithful, "process", "processes").text);
     if (stats->untimed)
         fprintf(out,
                 "\n%lld of %lld launches, copies and memsets have no GPU time, and are missing from those sums\n",
@@ -189,6 +218,10 @@ void stats_write_json(FILE *out, struct stats *stats)
 {
     json_t *root = json_pack("{s:i, s:I, s:I}", "format", STATS_FORMAT, "submitted", (json_int_t)stats->submitted,
                              "untimed", (json_int_t)stats->untimed);
+    json_object_set_new(root, "traced_ns",
+                        stats->path.traced_ns ? json_integer(stats->path.traced_ns) : json_null());
+    json_object_set_new(root, "replayed_ns",
+                        stats->path.traced_ns ? json_integer(stats->path.replayed_ns) : json_null());
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         json_t *rows = json_array();
         const struct line *lines = ranked(&stats->tables[i]);

@@ -1,4 +1,4 @@
-/* stats.h - where a run's time went: by kernel, call, copy class and NVTX range. */
+/* stats.h - where a run's time went: by kernel, call, copy class and NVTX range, and along the critical path. */
 #pragma once
 
 #include <stdio.h>

@@ -173,6 +173,8 @@ static void put_finding(struct page *page, const struct finding *finding)
     end_line(page);
     arr_each(site, finding->sites)
         put_site(page, finding, site);
+    if (finding->has_saving)
+        put_remark(page, "saves: ", format_duration(finding->saving_ns).text);
     arr_each(detail, finding->details)
         put_remark(page, "", *detail);
     put_remark(page, "fix: ", finding->fix);
@@ -201,6 +203,12 @@ static void put_suspects(struct page *page, const struct audit *audit)
 static void put_summary(struct page *page, const struct audit *audit, int64_t hidden_notes)
 {
     put_suspects(page, audit);
+    if (audit->saving_ns >= NS_PER_MS) {
+        put(page, BOLD, "all the fixes together save ");
+        put(page, NULL, "%s of the %s from the first GPU work to the last", format_duration(audit->saving_ns).text,
+            format_duration(audit->traced_ns).text);
+        end_line(page);
+    }
     arr_each(blind_spot, audit->blind_spots) {
         put(page, BOLD, "blind spot: ");
         put(page, NULL, "%s", *blind_spot);

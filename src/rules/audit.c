@@ -1,4 +1,4 @@
-#include "rules/rule.h"
+#include "rules/savings.h"
 #include "rules/verdicts.h"
 
 const struct words severity_words = {(const char *const[]){"note", "warning", "error"}, 3};
@@ -12,6 +12,7 @@ enum {
 
 struct pass {
     struct audit *audit;
+    struct transcript *transcript;
     void *states[RULE_COUNT];
 };
 
@@ -27,6 +28,7 @@ static void visit_call(const struct call *call, void *data)
 {
     struct pass *pass = data;
     pass->audit->operations++;
+    transcript_add(pass->transcript, call);
     for (size_t i = 0; i < RULE_COUNT; i++)
         if (rules[i]->on_call)
             rules[i]->on_call(pass->audit, call, pass->states[i]);
@@ -56,6 +58,7 @@ void audit_trace(struct audit *audit, struct store *store, const struct model_op
         pass.states[i] = arena_alloc(&audit->arena, rules[i]->state_bytes);
     audit->model = model_create(store, options);
     audit->traces++;
+    pass.transcript = transcript_create(audit->model);
     model_walk(audit->model, &(struct model_visitor){visit_call, visit_conflict, &pass});
 
     const struct failure *failures = model_failures(audit->model);
@@ -64,6 +67,9 @@ void audit_trace(struct audit *audit, struct store *store, const struct model_op
     for (size_t i = 0; i < RULE_COUNT; i++)
         if (rules[i]->on_end)
             rules[i]->on_end(audit, pass.states[i]);
+    struct program *programs = transcript_finish(pass.transcript);
+    savings_find(audit, programs);
+    programs_free(programs);
     find_blind_spots(audit);
     model_free(audit->model);
     audit->model = NULL;
@@ -80,6 +86,8 @@ static int worst_first(const void *left, const void *right)
     const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
     if (a->severity != b->severity)
         return a->severity > b->severity ? -1 : 1;
+    if (a->saving_ns != b->saving_ns)
+        return a->saving_ns > b->saving_ns ? -1 : 1;
     if (a->host_ns != b->host_ns)
         return a->host_ns > b->host_ns ? -1 : 1;
     return (a->serial > b->serial) - (a->serial < b->serial);
@@ -91,6 +99,7 @@ void audit_finish(struct audit *audit)
     arr_each(finding, audit->findings)
         if ((*finding)->rule->on_finish)
             (*finding)->rule->on_finish(audit, *finding);
+    savings_finish(audit);
     findings_fingerprint(audit);
     if (audit->findings)
         qsort(audit->findings, arrlenu(audit->findings), sizeof *audit->findings, worst_first);

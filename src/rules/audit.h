@@ -47,6 +47,11 @@ struct finding {
     size_t serial;
     enum verdict verdict;
     uint64_t pair; /* Under --exact: equal for the findings on one pair of places. */
+
+    /* For lost time. */
+    bool is_advice, has_saving, is_conditional, is_unverified;
+    int64_t saving_ns;      /* Of this fix alone. */
+    int64_t last_saving_ns; /* If the other fixes come first. */
 };
 
 struct audit {
@@ -58,6 +63,9 @@ struct audit {
     const char *incomplete;     /* Why calls are missing, or NULL. */
     const char *empty_trace;    /* The name of one that holds no call, or NULL. */
     int64_t operations, processes, traces;
+    bool has_saving;              /* Some process could be replayed. */
+    int64_t saving_ns, traced_ns; /* Of those: with all the fixes together, and their time as it was. */
+    int64_t busy_ns;
 
     struct arena arena;
     struct number_entry *finding_of_key;

@@ -1,7 +1,7 @@
 /* What the trace could not see, so that a clean report does not claim too much. */
 #include "rules/rule.h"
 
-static void add(struct audit *audit, const char *text)
+void audit_add_blind_spot(struct audit *audit, const char *text)
 {
     arr_each(known, audit->blind_spots)
         if (!strcmp(*known, text))
@@ -12,7 +12,7 @@ static void add(struct audit *audit, const char *text)
 static void add_loss(struct audit *audit, const char *reason)
 {
     audit_mark_incomplete(audit, reason);
-    add(audit, say(audit, "calls are missing: %s", reason));
+    audit_add_blind_spot(audit, say(audit, "calls are missing: %s", reason));
 }
 
 static const struct {
@@ -49,13 +49,14 @@ static void check_process(struct audit *audit, const struct process_row *process
         met &= ~LIMIT_CONCURRENT_KERNELS;
     for (size_t i = 0; i < COUNT_OF(limits); i++)
         if (met & limits[i].limit)
-            add(audit, limits[i].text);
+            audit_add_blind_spot(audit, limits[i].text);
     if (process->ending == ENDING_RUNNING)
         add_loss(audit, "a process had not ended when the trace was read");
     else if (process->ending == ENDING_LOST)
         add_loss(audit, "a collector stopped before it had stored a whole process");
     else if (process->ending == ENDING_ABRUPT)
-        add(audit,
+        audit_add_blind_spot(
+            audit,
             "a process ended by a signal, _exit or exec: its calls are all here, but not its last GPU times, "
             "and it was not checked for leaks");
 
@@ -63,7 +64,8 @@ static void check_process(struct audit *audit, const struct process_row *process
         !store_number(
             model_store(audit->model),
             say(audit, "SELECT 1 FROM raw_runtime_records WHERE process_id = %" PRId64 " LIMIT 1", process->id)))
-        add(audit,
+        audit_add_blind_spot(
+            audit,
             process->all_calls
                 ? "the CUDA runtime is linked statically and CUPTI gave no records of it, so its error checks "
                   "and the errors that never reach the driver are not seen"
@@ -78,15 +80,16 @@ static void check_gap(struct audit *audit, const struct gap_row *gap)
     if (gap->kind == GAP_CALLS_LOST)
         add_loss(audit, gap->reason);
     else if (gap->kind == GAP_UNDECODED || gap->kind == GAP_NOT_EXACT)
-        add(audit, say(audit, "%s", gap->reason));
+        audit_add_blind_spot(audit, say(audit, "%s", gap->reason));
     else
-        add(audit, say(audit, "GPU times are missing: %s", gap->reason));
+        audit_add_blind_spot(audit, say(audit, "GPU times are missing: %s", gap->reason));
 }
 
 static void add_unknown_entry_point(const struct cell *cells, void *audit)
 {
-    add(audit, say((struct audit *)audit, "%s is newer than this build of cuaudit, and ran without being decoded",
-                   or_empty(cells[0].text)));
+    audit_add_blind_spot(audit, say((struct audit *)audit,
+                                    "%s is newer than this build of cuaudit, and ran without being decoded",
+                                    or_empty(cells[0].text)));
 }
 
 static void check_sites(struct audit *audit)
@@ -94,7 +97,8 @@ static void check_sites(struct audit *audit)
     arr_each(finding, audit->findings) {
         arr_each(site, (*finding)->sites) {
             if (site->at.origin == ORIGIN_OWN && site->at.module && !site->at.line)
-                add(audit,
+                audit_add_blind_spot(
+                    audit,
                     say(audit, "%s lacks line information for some sites: build it with -g, or pass --debug-dir",
                         path_base(site->at.module)));
         }
@@ -116,6 +120,7 @@ void find_blind_spots(struct audit *audit)
                                 "SELECT 1 FROM raw_calls WHERE result = 0 AND work_id IN "
                                 "(SELECT work_id FROM raw_launches WHERE flags & %d) LIMIT 1",
                                 LAUNCH_ARGUMENTS_UNREAD)))
-        add(audit, "the arguments of some launches could not be read; that needs a driver for CUDA 12.4 or later");
+        audit_add_blind_spot(
+            audit, "the arguments of some launches could not be read; that needs a driver for CUDA 12.4 or later");
     check_sites(audit);
 }

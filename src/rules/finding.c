@@ -11,36 +11,11 @@ static const char *range_of(struct audit *audit, const struct call *call)
     return range->id ? range->name : NULL;
 }
 
-static uint64_t hash_without(uint64_t hash, const char *text, int (*is_ignored)(int))
-{
-    for (text = or_empty(text); *text; text++)
-        if (!is_ignored((unsigned char)*text))
-            hash = hash_number(hash, *text);
-    return hash;
-}
-
-/* A line is a site. Without one, everything else that can tell two places apart has to. */
-static uint64_t site_key(struct audit *audit, const struct call *call)
-{
-    const struct stack *stack = model_stack(audit->model, call->row.stack_id);
-    const struct frame *site = stack_site(stack);
-    if (site && site->at.line)
-        return hash_text(site->at.line, site->at.file);
-    /* "step 1" and "step 2" are one place. */
-    uint64_t key =
-        hash_without(hash_text(0, kernel_of_work(audit, call->row.work_id)), range_of(audit, call), isdigit);
-    arr_each(frame, stack->frames) {
-        bool nameless_caller = site && frame > site && !site->at.function && frame->origin == ORIGIN_OWN;
-        if (frame == site || nameless_caller)
-            key = hash_text(hash_number(key, frame->at.module_offset), path_base(or_empty(frame->module->path)));
-    }
-    return key;
-}
-
 struct finding *finding_at(struct audit *audit, const struct rule *rule, enum severity severity,
                            const struct call *call, const char *variant, int64_t count)
 {
-    uint64_t key = hash_number(hash_text(hash_text(site_key(audit, call), rule->id), variant), severity);
+    uint64_t key =
+        hash_number(hash_text(hash_text(model_site_key(audit->model, call), rule->id), variant), severity);
     if (!hmget(audit->finding_of_key, key)) {
         struct finding new = {.rule = rule,
                               .severity = severity,

@@ -1,5 +1,12 @@
 /* Transfers between the GPU and pageable host memory, summed by site. */
-#include "rules/rule.h"
+#include "base/statistics.h"
+#include "rules/savings.h"
+
+enum {
+    PINNED_BYTES_PER_NS = 2 /* About how fast the driver pins memory. */
+};
+
+static const char FROM[] = "from", TO[] = "to";
 
 static bool on_gpu(enum memory_class class)
 {
@@ -34,8 +41,66 @@ static void on_call(struct audit *audit, const struct call *call, void *state)
         else if (copy->target_class == MEMORY_PAGEABLE && on_gpu(copy->source_class))
             down = add_saturated(down, copy_bytes(copy));
     }
-    count_direction(audit, call, "from", up, call->row.duration_ns);
-    count_direction(audit, call, "to", down, up ? 0 : call->row.duration_ns);
+    count_direction(audit, call, FROM, up, call->row.duration_ns);
+    count_direction(audit, call, TO, down, up ? 0 : call->row.duration_ns);
+}
+
+/* A buffer can be used again once a kernel has run, so the most that has to be pinned is a site's largest burst. */
+struct burst {
+    int64_t kernels_before, bytes;
+    const struct reach *last;
+};
+
+static void add_to_burst(struct cause *cause, struct burst *burst, const struct step *copy, int64_t kernels)
+{
+    if (burst->kernels_before != kernels)
+        *burst = (struct burst){kernels};
+    if (burst->last != copy->reach)
+        burst->bytes = add_saturated(burst->bytes, copy->bytes);
+    burst->last = copy->reach;
+    cause->price_ns = greater(cause->price_ns, burst->bytes / PINNED_BYTES_PER_NS);
+}
+
+/* The host still has to wait for a download that it asked to wait for. */
+static void propose(struct search *search)
+{
+    const struct program *program = search->program;
+    struct burst *bursts = xcalloc(arrlenu(program->sites), sizeof *bursts);
+    int64_t kernels = 0;
+    steps_each(step, program) {
+        kernels += step->kind == STEP_KERNEL || step->kind == STEP_GRAPH;
+        if (!step->is_pageable || !is_own(program, step) || is_readback(program, step) || !search->timing)
+            continue;
+        bool uploads = step->route == ROUTE_UPLOAD;
+        struct cause *cause = cause_at(search, step, uploads ? FROM : TO);
+        cause_edit(search, cause, step, CHANGE_FAST | (uploads || !step->is_blocking ? CHANGE_NO_WAIT : 0));
+        cause_edit(search, cause, uploads ? builtin_wait(program, step) : NULL, CHANGE_NO_WAIT);
+        cause_count(search, cause, step, 0, blocked_ns(program, step));
+        add_to_burst(cause, &bursts[step->site], step, kernels);
+    }
+    free(bursts);
+}
+
+static void describe(const struct telling *telling)
+{
+    struct finding *finding = telling->finding;
+    bool uploads = telling->cause->variant == FROM;
+    if (telling->is_python)
+        finding->fix =
+            uploads ? "Pin the tensor beforehand, as DataLoader(pin_memory=True) does, and pass non_blocking=True."
+                    : "Copy into a pinned tensor that you keep.";
+    else
+        finding->fix = say(telling->audit,
+                           "Allocate the host buffer once with cudaMallocHost, or pin it with cudaHostRegister%s.",
+                           uploads && telling->step->is_blocking ? ", and use cudaMemcpyAsync" : "");
+    finding->is_conditional = uploads;
+    if (uploads)
+        arrput(finding->details,
+               "conditional: once the source is pinned, the host must not change it until the copy is done");
+    tell_speed(telling, "pinned");
+    if (telling->cause->price_ns >= NS_PER_MS)
+        arrput(finding->details, say(telling->audit, "pinning takes about %s, once, which the saving leaves out",
+                                     format_duration(telling->cause->price_ns).text));
 }
 
 static void on_finish(struct audit *audit, struct finding *finding)
@@ -53,9 +118,10 @@ const struct rule rule_pageable_copy = {
            "even in its Async form.",
     .fix =
         "If this copy matters, pin the host buffer: cudaMallocHost, cudaHostRegister, or pin_memory() in PyTorch.",
-    .limits =
-        "Always a note. The host time includes the wait for earlier work in the stream, so it is not what pinning "
-        "would save. Copies inside graphs are not counted.",
+    .limits = "The host time includes the wait for earlier work in the stream; the saving is what pinning would "
+              "gain. There is none if pinning would cost more. Copies inside graphs are not counted.",
+    .propose = propose,
+    .describe = describe,
     .on_call = on_call,
     .on_finish = on_finish,
 };

@@ -6,6 +6,9 @@
 #include "base/units.h"
 #include "rules/audit.h"
 
+struct search;
+struct telling;
+
 struct rule {
     const char *id; /* Never changes, and is never reused. */
     const char *what, *why, *fix, *limits;
@@ -17,10 +20,14 @@ struct rule {
     /* Returns whether the rule explains the failure. Rules are asked in the order of `rules` until one does. */
     bool (*on_failure)(struct audit *audit, const struct failure *failure);
     void (*on_end)(struct audit *audit, void *state);
+    /* For lost time: the changes to weigh in a process, and the words for one that stands. */
+    void (*propose)(struct search *search);
+    void (*describe)(const struct telling *telling);
     /* Runs after the last trace, for a message that needs the totals. */
     void (*on_finish)(struct audit *audit, struct finding *finding);
 };
 
+/* Of two fixes for one place that save about as much, the earlier rule's is given. */
 #define RULES(X) \
     X(stream_race) \
     X(host_race) \
@@ -38,7 +45,16 @@ struct rule {
     X(unchecked_error) \
     X(peer_access) \
     X(leak) \
-    X(pageable_copy)
+    X(default_stream_barrier) \
+    X(false_dependency) \
+    X(queue_aliasing) \
+    X(small_copies) \
+    X(blocking_readback) \
+    X(pageable_copy) \
+    X(staged_peer_copy) \
+    X(implicit_sync) \
+    X(over_sync) \
+    X(redundant_sync)
 #define DECLARE_RULE(name) extern const struct rule rule_##name;
 RULES(DECLARE_RULE)
 
@@ -96,4 +112,5 @@ const char *verb_of(const struct party *party);
 void host_access_add_site(struct audit *audit, struct finding *finding, const struct party *access);
 
 /* blind_spots.c */
+void audit_add_blind_spot(struct audit *audit, const char *text);
 void find_blind_spots(struct audit *audit);

@@ -71,9 +71,17 @@ static void describe_device(int ordinal, int device_count, int driver_version)
         if (ask(device_attribute, &attribute.value, device_attributes[i].attribute, ordinal))
             emit_texts(RECORD_ATTRIBUTE, &attribute, device_attributes[i].name);
     }
-    for (struct peer_record peer = {.device = ordinal}; peer.peer < device_count; peer.peer++)
-        if (peer.peer != ordinal && ask(can_access_peer, &peer.can_access, ordinal, peer.peer))
-            emit(RECORD_PEER, &peer);
+    for (struct peer_record peer = {.device = ordinal}; peer.peer < device_count; peer.peer++) {
+        if (peer.peer == ordinal || !ask(can_access_peer, &peer.can_access, ordinal, peer.peer))
+            continue;
+        emit(RECORD_PEER, &peer);
+        /* It tells NVLink from PCIe. */
+        struct attribute_record atomics = {.device = ordinal};
+        snprintf(name, sizeof name, "native_atomics_%d", peer.peer);
+        if (peer.can_access && ask(peer_attribute, &atomics.value, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,
+                                   ordinal, peer.peer))
+            emit_texts(RECORD_ATTRIBUTE, &atomics, name);
+    }
 }
 
 void driver_initialized(void)

@@ -21,6 +21,7 @@
     X(device_pci, cuDeviceGetPCIBusId, char *, int, CUdevice) \
     X(device_bytes, cuDeviceTotalMem_v2, size_t *, CUdevice) \
     X(device_attribute, cuDeviceGetAttribute, int *, CUdevice_attribute, CUdevice) \
+    X(peer_attribute, cuDeviceGetP2PAttribute, int *, CUdevice_P2PAttribute, CUdevice, CUdevice) \
     X(can_access_peer, cuDeviceCanAccessPeer, int *, CUdevice, CUdevice) \
     X(primary_state, cuDevicePrimaryCtxGetState, CUdevice, unsigned *, int *) \
     X(current_context, cuCtxGetCurrent, CUcontext *) \

@@ -7,7 +7,8 @@ pytestmark = pytest.mark.gpu
 
 SCENARIOS = {
     "": """halves alternate_bytes alternate_rows scattered_apart two_globals atomics graph_halves graph_updated_apart
-        graph_chains_apart graph_after_reset child_graph_halves looping_graph past_tensor_map cooperative heap_and_printf""",
+        graph_chains_apart graph_after_reset child_graph_halves looping_graph past_tensor_map cooperative
+        heap_and_printf""",
     "proven": """overlapping_by_one rows_that_meet scattered_with_collision loaded_pointer one_global global_and_copy
         atomics_and_read asynchronous_copy race_beside_a_flag graph_updated_to_overlap child_graph_overlap
         graph_chains_overlap""",

@@ -10,7 +10,6 @@ from harness import cuda_part
 pytestmark = pytest.mark.gpu
 
 HERE = Path(__file__).parent
-# The timed cases need rules that cuaudit does not have.
 TIMED = {"default_stream_memset", "free_stalls_streams", "queue_depth_first", "torch_wait_whole_stream"}
 CASES = sorted(path for path in (HERE / "cases").glob("*.*") if path.stem not in TIMED)
 PROGRAMS = [

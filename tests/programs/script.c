@@ -21,6 +21,7 @@ static CUcontext contexts[DEVICES];
 static CUstream streams[STREAMS * DEVICES], branches[NODES * DEVICES];
 static CUevent events[EVENTS * DEVICES], joints[(NODES + 1) * DEVICES];
 static CUdeviceptr buffers[BUFFERS * DEVICES + 1];
+static CUfunction fills[DEVICES];
 static CUgraphExec execs[GRAPHS];
 static struct {
     CUgraph graph;
@@ -137,6 +138,10 @@ static void run_step(void)
     const int *at = step.at;
     if (is("set")) {
         CHECK(cuMemsetD8Async(buffers[at[1]] + at[2], step.place, at[3], stream(at[0])));
+    } else if (is("fill")) {
+        CUdeviceptr target = buffers[at[1]] + at[2];
+        uint32_t words = at[3] / sizeof words;
+        CHECK(LAUNCH(fills[at[0] % DEVICES], words, stream(at[0]), &target, &step.place, &words));
     } else if (is("copy")) {
         CHECK(cuMemcpyAsync(buffers[at[1]] + at[2], buffers[at[4]] + at[5], at[3], stream(at[0])));
     } else if (is("download")) {
@@ -197,6 +202,7 @@ static void *serve(void *turn)
 static void set_up_device(int device)
 {
     contexts[device] = use_device(device);
+    fills[device] = load_function("fill");
     streams[device] = CU_STREAM_LEGACY;
     streams[DEVICES + device] = CU_STREAM_PER_THREAD;
     for (int i = 2; i < STREAMS; i++)
@@ -220,7 +226,7 @@ static void run(void)
         sem_init(&turns[i], 0, 0);
         CHECK(pthread_create(&threads[i], NULL, serve, &turns[i]));
     }
-    FILE *script = fopen("script.txt", "r");
+    FILE *script = fopen(getenv("SCRIPT") ? getenv("SCRIPT") : "script.txt", "r");
     REQUIRE(script);
     for (char line[128]; fgets(line, sizeof line, script); step.place = is("end") ? 0 : step.place + 1) {
         char *rest = strchr(line, ' ');

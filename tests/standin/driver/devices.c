@@ -141,3 +141,13 @@ CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)
     TRY(device_check(peer));
     return GIVE(can, settings.peers && device != peer);
 }
+
+/* Its peers are linked by NVLink. */
+CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice device, CUdevice peer)
+{
+    ENTER(NEEDS_INIT);
+    TRY(device_check(device));
+    TRY(device_check(peer));
+    REQUIRE_ARGUMENT(device != peer);
+    return GIVE(value, settings.peers && attribute != CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK);
+}

@@ -1,0 +1,71 @@
+/* A host wait that is already implied, or that nothing depends on. */
+#include "rules/savings.h"
+
+enum {
+    FEWEST_NEEDLESS = 3 /* A wait that happens once or twice is mostly the end of a phase. */
+};
+
+static const char IMPLIED[] = "implied", NEEDLESS[] = "needless";
+
+/* The wait for a small download is blocking-readback's. */
+static bool is_candidate(const struct program *program, const struct step *step)
+{
+    return step->kind == STEP_SYNC && step->is_explicit && is_own(program, step) &&
+           !is_readback(program, &program->steps[step->companion]);
+}
+
+static void propose(struct search *search)
+{
+    const struct program *program = search->program;
+    bool *ever_waits = xcalloc(arrlenu(program->sites), sizeof *ever_waits);
+    steps_each(step, program)
+        ever_waits[step->site] |= step->after || !is_candidate(program, step);
+    step_id last_work = 0;
+    steps_each(step, program) {
+        last_work = step_runs_on_gpu(step) ? id_of(program, step) : last_work;
+        if (!is_candidate(program, step))
+            continue;
+        bool is_implied = !ever_waits[step->site];
+        struct cause *cause = cause_at(search, step, is_implied ? IMPLIED : NEEDLESS);
+        cause->is_implied = is_implied;
+        if (is_implied || step->ordinal + 1 < program->sites[step->site].count)
+            cause_edit(search, cause, step, CHANGE_NO_WAIT);
+        if (is_implied ? last_work : step->after)
+            cause_count(search, cause, step, step->after, blocked_ns(program, step));
+    }
+    causes_require(search, NEEDLESS, FEWEST_NEEDLESS);
+    free(ever_waits);
+}
+
+static void describe(const struct telling *telling)
+{
+    struct audit *audit = telling->audit;
+    struct finding *finding = telling->finding;
+    if (telling->cause->variant == IMPLIED) {
+        finding->message =
+            say(audit, "%s has nothing to wait for: an earlier wait has covered all its work", telling->name);
+        finding->fix = "Take it out.";
+        tell_site(telling, telling->step, "wait", "the work is known to be done");
+        return;
+    }
+    bool may_be_read = telling->cause->leaves_host_uses;
+    finding->message = say(audit, "%s waits for %s, which %s", telling->name, telling->other_name,
+                           may_be_read ? "no later work needs it to" : "nothing on the host needs");
+    finding->fix = may_be_read ? "Give each round host buffers or events of its own, and wait only just before the "
+                                 "host uses them, and at the end."
+                               : "Unless this wait is for a timer, wait once, after the last round.";
+    tell_site(telling, telling->step, "wait", "the GPU runs dry while the host waits here");
+    tell_site(telling, telling->other, "awaited", "it waits for this");
+}
+
+const struct rule rule_redundant_sync = {
+    .id = "redundant-sync",
+    .what = "The host waits for work that it already knows to be done, or that nothing depends on.",
+    .why = "A stream keeps its own order. A wait after every launch only keeps the host from queueing the next "
+           "work in time.",
+    .fix = "Wait once, just before the host uses a result.",
+    .limits = "A wait that nothing depends on is reported if it happens three times. A timer on the host does not "
+              "show. Where the wait covers host memory, a timed event or MPI, the advice is conditional.",
+    .propose = propose,
+    .describe = describe,
+};

@@ -1,0 +1,179 @@
+"""The rules on lost time, on the stand-in driver's clock. The scenarios are in programs/waste.c."""
+
+import lzma
+import sqlite3
+from contextlib import closing
+
+import pytest
+from harness import PROJECT, Trace, line_of, sites
+
+pytestmark = pytest.mark.standin
+
+WASTE = {
+    "needless_wait": ("false-dependency", "wait"),
+    "wait_too_late": ("false-dependency", "wait"),
+    "small_kernels_in_line": ("false-dependency", "second"),
+    "default_stream": ("default-stream-barrier", "barrier"),
+    "shared_queues": ("queue-aliasing", "queued"),
+    "stalling_free": ("implicit-sync", "free"),
+    "blocking_copy": ("implicit-sync", "blocking"),
+    "device_wide_wait": ("over-sync", "device"),
+    "sync_every_step": ("redundant-sync", "sync"),
+    "readback_every_step": ("blocking-readback", "readback"),
+    "pageable_batches": ("pageable-copy", "pageable"),
+    "staged_copies": ("staged-peer-copy", "staged"),
+}
+
+
+def at(mark):
+    return line_of(mark, "waste.c")
+
+
+def of_rule(trace, rule):
+    return [finding for finding in trace.savings() if finding["rule"] == rule]
+
+
+@pytest.mark.parametrize("scenario", WASTE)
+def test_waste_is_blamed_on_its_line_and_the_fix_silences_it(bench, scenario):
+    rule, mark = WASTE[scenario]
+    trace = bench.record("waste", scenario)
+    assert [finding["sites"][0]["line"] for finding in of_rule(trace, rule)][:1] == [at(mark)]
+    assert trace.alarms() == []
+    fixed = bench.record("waste", scenario, env={"FIXED": 1}, name="fixed.db")
+    assert [f for f in of_rule(fixed, rule) if f["sites"][0]["line"] == at(mark)] == []
+
+
+def test_staged_copies_save_what_peer_access_gains(bench):
+    trace = bench.record("waste", "staged_copies")
+    fixed = bench.record("waste", "staged_copies", env={"FIXED": 1}, name="fixed.db")
+    before, after = (bench.json("stats", one.path)["traced_ns"] for one in (trace, fixed))
+    [finding] = of_rule(trace, "staged-peer-copy")
+    assert (finding["count"], finding["saving_ns"]) == (16, pytest.approx(before - after, rel=0.2))
+
+
+def test_devices_without_peer_access_get_no_advice(bench):
+    assert bench.record("waste", "staged_copies", env={"STANDIN_PEERS": "none"}).findings("staged-peer-copy") == []
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    ["needed_wait", "needed_wait_for_an_inner_piece", "wait_behind_a_host_function", "wait_behind_a_collective",
+     "wait_behind_a_global"],
+)  # fmt: skip
+@pytest.mark.parametrize("flags", [[], ["--no-timing"]], ids=["timed", "untimed"])
+def test_wait_that_may_be_needed_is_not_simply_taken_out(bench, scenario, flags):
+    findings = bench.record("waste", scenario, flags=flags).findings("false-dependency")
+    waits = [finding for finding in findings if finding["sites"][0]["line"] == at("wait")]
+    assert [finding["fix"] for finding in waits if "Record an event" not in finding["fix"]] == []
+    assert waits == [] or "behind_a" not in scenario
+
+
+def test_narrower_wait_names_the_work_to_wait_for(bench):
+    finding = bench.record("waste", "wait_too_late").savings()[0]
+    assert ("needed", at("early")) in sites(finding)
+    assert (
+        f"after kernel `fill` at waste.c:{at('early')}, and have kernel `add` at waste.c:{at('consumer')}"
+        in finding["fix"]
+    )
+    assert (finding["unverified"], finding["conditional"]) == (True, False)
+
+
+def test_kernels_that_fill_the_gpu_gain_nothing(bench):
+    assert bench.record("waste", "full_kernels_in_line").findings("false-dependency") == []
+
+
+def test_sync_that_another_stream_relies_on_becomes_an_event(bench):
+    [finding] = of_rule(bench.record("waste", "sync_for_another_stream"), "redundant-sync")
+    assert f"at waste.c:{at('step')}, and have kernel `add` at waste.c:{at('other')} wait" in finding["fix"]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "conditional"),
+    [("sync_every_step", False), ("sync_for_a_timer", True), ("sync_for_mapped_memory", True),
+     ("sync_for_another_process", True), ("readback_every_step", True)],
+)  # fmt: skip
+def test_advice_is_conditional_where_the_host_may_use_the_result(bench, scenario, conditional):
+    finding = bench.record("waste", scenario).savings()[0]
+    assert finding["rule"] in ("redundant-sync", "blocking-readback")
+    assert finding["conditional"] == conditional == any("conditional: " in detail for detail in finding["details"])
+
+
+def test_implied_sync_is_a_note(bench):
+    [finding] = bench.record("waste", "second_sync").findings("redundant-sync")
+    assert (finding["severity"], sites(finding)) == ("note", [("wait", at("implied"))])
+
+
+def test_waits_that_hide_each_other_are_both_found_and_the_total_is_no_sum(bench):
+    trace = bench.record("waste", "one_sync_hides_another")
+    findings = trace.savings()
+    assert {finding["sites"][0]["line"] for finding in findings} == {at("sync"), at("hidden")}
+    assert sum(finding["saving_ns"] for finding in findings) < trace.report()["summary"]["saving_ns"] / 4
+    assert all(any("once the other fixes are made" in detail for detail in f["details"]) for f in findings)
+
+
+@pytest.mark.parametrize("scenario", [*WASTE, "word_by_word"])
+def test_without_gpu_times_the_pattern_has_no_figure(bench, scenario):
+    rule, mark = WASTE.get(scenario, ("small-copies", "small"))
+    trace = bench.record("waste", scenario, flags=["--no-timing"], env={"STANDIN_SLEEP": 0})
+    found = [(f["severity"], f["saving_ns"]) for f in trace.findings(rule) if f["sites"][0]["line"] == at(mark)]
+    assert found == [("note", None)]
+    assert trace.report()["summary"]["saving_ns"] is None
+
+
+def test_exact_turns_the_rules_off(bench):
+    assert bench.record("waste", "needless_wait", flags=["--exact"]).findings("false-dependency") == []
+
+
+# Traces from an H100, with what each fix gained there without cuaudit.
+
+RECORDED = PROJECT / "tests/fixtures/costs"
+GAINS = [line.split() for line in (RECORDED / "gains.txt").read_text().splitlines() if not line.startswith("#")]
+
+
+def recorded(bench, case):
+    path = bench.folder / "trace.db"
+    path.write_bytes(lzma.decompress((RECORDED / f"{case}.db.xz").read_bytes()))
+    return Trace(bench, path)
+
+
+@pytest.mark.parametrize(("case", "rule", "gain_ms"), GAINS, ids=[row[0] for row in GAINS])
+def test_saving_is_what_the_fix_gained_on_a_real_gpu(bench, case, rule, gain_ms):
+    trace = recorded(bench, case)
+    stats = bench.json("stats", trace.path)
+    assert stats["replayed_ns"] == pytest.approx(stats["traced_ns"], rel=0.05)
+    expected = [] if rule == "none" else [(rule, True, pytest.approx(float(gain_ms), rel=0.2))]
+    assert [
+        (f["rule"], "culprit" in f["sites"][0]["source"], f["saving_ns"] / 1e6) for f in trace.savings()
+    ] == expected
+
+
+def change(trace, sql):
+    with closing(sqlite3.connect(trace.path)) as db, db:
+        db.execute(sql)
+
+
+def test_pinning_for_one_copy_is_not_advised(bench):
+    trace = recorded(bench, "pageable_batches")
+    change(trace, f"DELETE FROM raw_calls WHERE id >= {trace.column('SELECT call_id FROM copies ORDER BY 1')[1]}")
+    [finding] = trace.findings("pageable-copy")
+    assert (finding["severity"], finding["saving_ns"], trace.report()["summary"]["saving_ns"]) == ("note", None, 0)
+
+
+def test_replay_that_is_off_gives_no_figure_and_says_so(bench):
+    trace = recorded(bench, "small_kernels_in_line")
+    last = trace.value("SELECT max(call_id) FROM gpu_activities")  # As if another process had had the GPU before it.
+    change(trace, f"UPDATE raw_activities SET start_ns = start_ns + 9000000 WHERE call_id = {last}")
+    [finding] = trace.findings("false-dependency")
+    assert (finding["severity"], finding["saving_ns"]) == ("note", None)
+    assert "5% off" in trace.blind_spots()
+    assert bench.json("stats", trace.path)["critical_path"] == []
+
+
+def test_critical_path_adds_up_and_names_what_drained_the_gpu(bench):
+    stats = bench.json("stats", recorded(bench, "loss_read_every_step").path)
+    path, idle = stats["critical_path"], stats["idle"]
+    assert sum((row["host_ns"] or 0) + (row["gpu_ns"] or 0) for row in path) == stats["replayed_ns"]
+    assert path[0]["name"].startswith("GPU work of launches at loss_read_every_step.cu:")
+    assert idle[0]["name"].startswith("drained by cudaMemcpy at loss_read_every_step.cu:")
+    busy = sum(row["gpu_ns"] for row in stats["kernels"] + stats["copies"])
+    assert sum(row["gpu_ns"] for row in idle) == pytest.approx(stats["traced_ns"] - busy, rel=0.01)

@@ -1,0 +1,383 @@
+/* Programs that lose time, and ones that only look so. With FIXED set, each takes the advice that it should get.
+ */
+#include <stdbool.h>
+#include <time.h>
+
+#include "common.h"
+
+enum {
+    MS = 1000 * 1000,
+    LARGE = 64 << 20
+};
+
+static bool fixed;
+static CUmodule module;
+static CUfunction spin, fill, add;
+static CUstream a, b;
+static CUdeviceptr one, two, three;
+static void *pinned;
+
+#define SPIN(stream, ms) CHECK(LAUNCH(spin, 1, stream, &(uint64_t){(uint64_t)(ms)*MS}))
+#define ADD(stream, in, out) CHECK(LAUNCH(add, COUNT, stream, &(in), &(in), &(out), &(uint32_t){COUNT}))
+
+static double now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / MS;
+}
+
+static void work_on_host(double ms)
+{
+    for (double end = now_ms() + ms; now_ms() < end;)
+        ;
+}
+
+static void set_up(void)
+{
+    fixed = getenv("FIXED");
+    use_device(0);
+    module = load_module();
+    CHECK(cuModuleGetFunction(&spin, module, "spin"));
+    CHECK(cuModuleGetFunction(&fill, module, "fill"));
+    CHECK(cuModuleGetFunction(&add, module, "_Z3addPKjS0_Pjj"));
+    a = new_stream(CU_STREAM_NON_BLOCKING);
+    b = new_stream(CU_STREAM_NON_BLOCKING);
+    one = device_buffer();
+    two = device_buffer();
+    three = device_buffer();
+    CHECK(cuMemAllocHost(&pinned, BYTES));
+}
+
+static void finish(void)
+{
+    CHECK(cuCtxSynchronize());
+}
+
+/* Stream b waits for all of stream a, and then works on `source`. */
+static void wait_for_stream(CUdeviceptr source, void (*between)(void))
+{
+    CUevent early = new_event(), late = new_event();
+    CHECK(FILL(fill, a, one)); /* at: early */
+    CHECK(cuEventRecord(early, a));
+    SPIN(a, 40);
+    CHECK(FILL(fill, a, two));
+    if (between)
+        between();
+    CHECK(cuEventRecord(late, a));
+    CHECK(cuStreamWaitEvent(b, fixed ? early : late, 0)); /* at: wait */
+    CUdeviceptr out = device_buffer();
+    ADD(b, source, out); /* at: consumer */
+    SPIN(b, 40);
+    finish();
+}
+
+static void needless_wait(void)
+{
+    set_up();
+    wait_for_stream(three, NULL);
+}
+
+static void wait_too_late(void)
+{
+    set_up();
+    wait_for_stream(one, NULL);
+}
+
+static void needed_wait(void)
+{
+    set_up();
+    wait_for_stream(two, NULL);
+}
+
+/* The last kernel was given the start of the buffer, and may have written all of it. */
+static void needed_wait_for_an_inner_piece(void)
+{
+    set_up();
+    CHECK(cuMemAlloc(&two, (size_t)4 * BYTES));
+    wait_for_stream(two + (size_t)2 * BYTES, NULL);
+}
+
+static void do_nothing(void *data)
+{
+    (void)data;
+}
+
+static void queue_host_function(void)
+{
+    CHECK(cuLaunchHostFunc(a, do_nothing, NULL));
+}
+
+static void wait_behind_a_host_function(void)
+{
+    set_up();
+    wait_for_stream(three, queue_host_function);
+}
+
+static void queue_collective(void)
+{
+    CUmodule collectives;
+    static CUfunction reduce;
+    if (reduce) {
+        CHECK(LAUNCH(reduce, 1, a, NULL));
+        return;
+    }
+    CHECK(cuModuleLoadData(
+        &collectives, ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry ncclDevKernel() { ret; }"));
+    CHECK(cuModuleGetFunction(&reduce, collectives, "ncclDevKernel"));
+}
+
+static void wait_behind_a_collective(void)
+{
+    set_up();
+    queue_collective();
+    wait_for_stream(three, queue_collective);
+}
+
+static void upload_global(void)
+{
+    CUdeviceptr table;
+    CHECK(cuModuleGetGlobal(&table, NULL, module, "table"));
+    CHECK(cuMemcpyHtoDAsync(table, pinned, sizeof(uint32_t), a));
+}
+
+/* Any kernel may read a global. */
+static void wait_behind_a_global(void)
+{
+    set_up();
+    wait_for_stream(three, upload_global);
+}
+
+static void kernels_in_line(unsigned blocks)
+{
+    set_up();
+    void *arguments[] = {&(uint64_t){(uint64_t)30 * MS}};
+    CHECK(cuLaunchKernel(spin, blocks, 1, 1, COUNT, 1, 1, 0, a, arguments, NULL));
+    CHECK(cuLaunchKernel(spin, blocks, 1, 1, COUNT, 1, 1, 0, fixed ? b : a, arguments, NULL)); /* at: second */
+    finish();
+}
+
+static void small_kernels_in_line(void)
+{
+    kernels_in_line(1);
+}
+
+static void full_kernels_in_line(void)
+{
+    kernels_in_line(4096);
+}
+
+static void default_stream(void)
+{
+    set_up();
+    for (int job = 0; job < 3; job++) {
+        CUstream stream = new_stream(CU_STREAM_DEFAULT);
+        CUdeviceptr data = device_buffer();
+        CHECK(cuMemsetD8Async(data, 0, BYTES, fixed ? stream : NULL)); /* at: barrier */
+        CHECK(FILL(fill, stream, data));
+        SPIN(stream, 20);
+    }
+    finish();
+}
+
+static void shared_queues(void)
+{
+    enum {
+        STREAMS = 16
+    };
+    CUstream streams[STREAMS];
+    set_up();
+    for (int i = 0; i < STREAMS; i++)
+        streams[i] = new_stream(CU_STREAM_NON_BLOCKING);
+    for (int i = 0; i < 3 * STREAMS; i++)
+        SPIN(streams[fixed ? i % STREAMS : i / 3], 20); /* at: queued */
+    finish();
+}
+
+enum stall {
+    BY_FREE,
+    BY_DEVICE_WAIT,
+    BY_COPY
+};
+
+static void requests(enum stall stall)
+{
+    set_up();
+    SPIN(stall == BY_COPY ? new_stream(CU_STREAM_DEFAULT) : a, 60);
+    for (int request = 0; request < 2; request++) {
+        CUdeviceptr scratch = device_buffer();
+        if (stall == BY_COPY && !fixed)
+            CHECK(cuMemcpyHtoD(scratch, pinned, BYTES)); /* at: blocking */
+        SPIN(b, 20);
+        CHECK(FILL(fill, b, scratch));
+        CHECK(cuMemcpyDtoHAsync(pinned, scratch, BYTES, b));
+        CHECK(stall == BY_DEVICE_WAIT && !fixed ? cuCtxSynchronize() : cuStreamSynchronize(b)); /* at: device */
+        if (stall == BY_FREE && !fixed)
+            CHECK(cuMemFree(scratch)); /* at: free */
+    }
+    finish();
+}
+
+static void stalling_free(void)
+{
+    requests(BY_FREE);
+}
+
+static void device_wide_wait(void)
+{
+    requests(BY_DEVICE_WAIT);
+}
+
+static void blocking_copy(void)
+{
+    requests(BY_COPY);
+}
+
+static void steps(void (*after_step)(void))
+{
+    set_up();
+    for (int step = 0; step < 6; step++) {
+        work_on_host(8);
+        CHECK(
+            cuLaunchKernel(spin, 4096, 1, 1, COUNT, 1, 1, 0, a, (void *[]){&(uint64_t){(uint64_t)10 * MS}}, NULL));
+        CHECK(FILL(fill, a, one)); /* at: step */
+        after_step();
+    }
+    finish();
+}
+
+static void synchronize(void)
+{
+    if (!fixed)
+        CHECK(cuStreamSynchronize(a)); /* at: sync */
+}
+
+static void sync_every_step(void)
+{
+    steps(synchronize);
+}
+
+static void hand_over(void)
+{
+    synchronize();
+    ADD(b, one, two); /* at: other */
+}
+
+static void sync_for_another_stream(void)
+{
+    steps(hand_over);
+}
+
+static void time_step(void)
+{
+    CUevent begun = new_event(), ended = new_event();
+    CHECK(cuEventRecord(begun, a));
+    CHECK(cuEventRecord(ended, a));
+    synchronize();
+    CHECK(cuEventElapsedTime(&(float){0}, begun, ended));
+}
+
+static void sync_for_a_timer(void)
+{
+    steps(time_step);
+}
+
+static void write_pinned(void)
+{
+    CHECK(FILL(fill, a, pinned));
+    synchronize();
+}
+
+static void sync_for_mapped_memory(void)
+{
+    steps(write_pinned);
+}
+
+static void export_once(void)
+{
+    CHECK(cuIpcGetMemHandle(&(CUipcMemHandle){0}, one));
+    synchronize();
+}
+
+static void sync_for_another_process(void)
+{
+    steps(export_once);
+}
+
+static void read_back(void)
+{
+    CHECK(cuMemcpyDtoHAsync(pinned, one, sizeof(float), a)); /* at: readback */
+    synchronize();
+}
+
+static void readback_every_step(void)
+{
+    steps(read_back);
+}
+
+static void second_sync(void)
+{
+    set_up();
+    SPIN(a, 1);
+    CHECK(cuCtxSynchronize());
+    CHECK(cuStreamSynchronize(a)); /* at: implied */
+    SPIN(a, 1);
+    finish();
+}
+
+static void sync_twice(void)
+{
+    synchronize();
+    CHECK(FILL(fill, a, two));
+    CHECK(cuCtxSynchronize()); /* at: hidden */
+}
+
+static void one_sync_hides_another(void)
+{
+    steps(sync_twice);
+}
+
+static void pageable_batches(void)
+{
+    set_up();
+    void *host = calloc(LARGE, 1);
+    CHECK(cuMemAlloc(&one, LARGE));
+    CHECK(fixed ? cuMemHostRegister(host, LARGE, 0) : 0);
+    for (int step = 0; step < 12; step++) {
+        CHECK(cuMemcpyHtoDAsync(one, host, LARGE, a)); /* at: pageable */
+        CHECK(FILL(fill, a, one));
+    }
+    finish();
+}
+
+static void word_by_word(void)
+{
+    set_up();
+    size_t piece = fixed ? BYTES : 1;
+    for (size_t at = 0; at < BYTES; at += piece)
+        CHECK(cuMemcpyHtoDAsync(one + at, (char *)pinned + at, piece, a)); /* at: small */
+    finish();
+}
+
+static void staged_copies(void)
+{
+    CUcontext other = use_device(1);
+    CUdeviceptr from, to;
+    CHECK(cuMemAlloc(&to, LARGE));
+    set_up();
+    CHECK(cuMemAlloc(&from, LARGE));
+    CHECK(fixed ? cuCtxEnablePeerAccess(other, 0) : 0);
+    SPIN(a, 900); /* The stand-in moves the bytes inside the call, so the host needs a lead. */
+    for (int step = 0; step < 16; step++)
+        CHECK(cuMemcpyDtoDAsync(to, from, LARGE, a)); /* at: staged */
+    finish();
+}
+
+MAIN(SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
+     SCENARIO(needed_wait_for_an_inner_piece), SCENARIO(wait_behind_a_host_function),
+     SCENARIO(wait_behind_a_collective), SCENARIO(wait_behind_a_global), SCENARIO(small_kernels_in_line),
+     SCENARIO(full_kernels_in_line), SCENARIO(default_stream), SCENARIO(shared_queues), SCENARIO(stalling_free),
+     SCENARIO(device_wide_wait), SCENARIO(blocking_copy), SCENARIO(sync_every_step),
+     SCENARIO(sync_for_another_stream), SCENARIO(sync_for_a_timer), SCENARIO(sync_for_mapped_memory),
+     SCENARIO(sync_for_another_process), SCENARIO(readback_every_step), SCENARIO(second_sync),
+     SCENARIO(one_sync_hides_another), SCENARIO(pageable_batches), SCENARIO(word_by_word), SCENARIO(staged_copies))
