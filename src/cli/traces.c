@@ -6,6 +6,7 @@
 
 enum {
     POLL_MS = 10,
+    SETTLING_MS = 100,
     LONGEST_WAIT_MS = 10 * 60 * 1000
 };
 
@@ -33,6 +34,9 @@ static bool collect_leftovers(const char *path)
 
 struct store *open_trace(const char *path, bool *unfinished)
 {
+    /* A killed process's lock lasts while anything still holds its files or its memory. */
+    for (int waited_ms = 0; spool_census(path).alive && waited_ms < SETTLING_MS; waited_ms += POLL_MS)
+        sleep_ms(POLL_MS);
     if (!collect_leftovers(path))
         return NULL;
     struct spool_census census = spool_census(path);

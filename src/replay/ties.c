@@ -49,6 +49,7 @@ static void tie_steps(struct program *program)
         step->previous = last_of_thread[step->thread];
         last_of_thread[step->thread] = id_of(program, step);
         program->streams[step->stream].has_work |= step_runs_on_gpu(step);
+        program->last_work = step_runs_on_gpu(step) ? id_of(program, step) : program->last_work;
         pair_with_copy(program, step);
         if (step->kind == STEP_KERNEL) {
             uint64_t key = hash_number(step->object_id, program->streams[step->stream].context);
@@ -115,6 +116,14 @@ static void mark_sharing(const struct cell *cells, void *data)
         all->programs[index].shares_memory = true;
 }
 
+static void mark_lacking(const struct cell *cells, void *data)
+{
+    struct by_process *all = data;
+    ptrdiff_t index = index_of(all, cells[0].number);
+    if (index >= 0)
+        all->programs[index].is_obscure = true;
+}
+
 /* Kernels use textures and surfaces through handles, which show no address. */
 static void apply_limits(struct program *program)
 {
@@ -154,6 +163,10 @@ void programs_complete(struct program *programs)
                 add_overhead, &all);
     store_query(store, "SELECT process_id FROM modules WHERE path GLOB '*/libmpi*' OR path GLOB '*/libucp*'",
                 mark_sharing, &all);
+    store_query(store,
+                "SELECT id FROM processes WHERE ending IN ('running', 'lost') "
+                "UNION SELECT process_id FROM gaps WHERE kind = 'calls_lost'",
+                mark_lacking, &all);
     arr_each(program, programs) {
         program->shim_ns = median_of(&all.overheads[program - programs], 0);
         apply_limits(program);

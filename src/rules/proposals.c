@@ -97,7 +97,9 @@ int64_t blocked_ns(const struct program *program, const struct step *step)
 int64_t held_ns(const struct program *program, const struct step *step, step_id other)
 {
     const struct step *ahead = &program->steps[other];
-    if (!other || !program->is_timed)
-        return other != 0;
+    if (!other || !step_runs_on_gpu(ahead) || id_of(program, step) > program->last_work)
+        return 0;
+    if (!program->is_timed)
+        return 1;
     return step_has_times(ahead) ? greater(0, ahead->done_ns - step->begin_ns) : 0;
 }

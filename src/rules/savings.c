@@ -135,10 +135,10 @@ static void note_limits(struct audit *audit, const struct replay *replay, const 
     if (program->is_cut)
         audit_add_blind_spot(audit,
                              "advice on lost time covers, and was checked against, only a process's first calls");
-    if (program->is_obscure)
-        audit_add_blind_spot(audit,
-                             "no advice changes the order of a process that has green contexts, blocking copies "
-                             "between devices, streams of unknown origin, or events of a context, launch or graph");
+    if (program->is_obscure && program->last_work)
+        audit_add_blind_spot(
+            audit, "no advice changes the order of a process that lacks calls, or has green contexts, blocking "
+                   "copies between devices, streams of unknown origin, or events of a context, launch or graph");
     if (advice->unweighed)
         audit_add_blind_spot(audit, "only the likeliest causes of lost time were weighed");
 }

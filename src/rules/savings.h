@@ -37,7 +37,8 @@ bool is_builtin_wait(const struct program *program, const struct step *step);
 bool is_readback(const struct program *program, const struct step *step);
 /* From the step's call until the host next submits work. */
 int64_t blocked_ns(const struct program *program, const struct step *step);
-/* For how long the step's work, or the wait, stood behind `other`. Without GPU times it is 1. */
+/* For how long the step's work, or the wait, stood behind `other`. Without GPU times it is 1, and after the
+ * last work 0. */
 int64_t held_ns(const struct program *program, const struct step *step, step_id other);
 
 /* savings.c */

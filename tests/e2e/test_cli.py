@@ -14,18 +14,27 @@ from harness import PROJECT, line_of
 
 RULES = [
     "api-error",
+    "blocking-readback",
     "capture-escape",
     "capture-violation",
+    "default-stream-barrier",
+    "false-dependency",
     "foreign-event",
     "foreign-stream",
     "host-race",
+    "implicit-sync",
     "incidental-sync",
     "invalid-handle",
     "kernel-fault",
     "launch-config",
     "leak",
+    "over-sync",
     "pageable-copy",
     "peer-access",
+    "queue-aliasing",
+    "redundant-sync",
+    "small-copies",
+    "staged-peer-copy",
     "stream-race",
     "unchecked-error",
     "unrecorded-event",
@@ -210,7 +219,7 @@ def test_json_fields(bench):
     assert report["format"] == 1
     assert report["summary"] == {
         "operations": 5, "processes": 1, "complete": True, "errors": 1, "warnings": 0, "notes": 0, "blind_spots": [],
-        "exact_command": None,
+        "exact_command": None, "saving_ns": None,
     }  # fmt: skip
     [finding] = report["findings"]
     assert finding["saving_ns"] is None

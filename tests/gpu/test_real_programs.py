@@ -10,6 +10,7 @@ from harness import cuda_part
 pytestmark = pytest.mark.gpu
 
 HERE = Path(__file__).parent
+# test_savings_on_a_gpu.py has the timed ones.
 TIMED = {"default_stream_memset", "free_stalls_streams", "queue_depth_first", "torch_wait_whole_stream"}
 CASES = sorted(path for path in (HERE / "cases").glob("*.*") if path.stem not in TIMED)
 PROGRAMS = [
