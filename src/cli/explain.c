@@ -3,7 +3,7 @@
 #include "rules/rule.h"
 
 enum {
-    ID_COLUMNS = 20,
+    ID_COLUMNS = 24,
     HEADING_COLUMNS = 8
 };
 

@@ -60,6 +60,7 @@ struct audit {
     const char **suspect_globs; /* An stb_ds array that matches the kernels which --exact could judge. */
     const char *command;        /* The audited one, as a shell would take it; NULL if it is not known. */
     const char **blind_spots;   /* An stb_ds array. */
+    ptrdiff_t loss_count;       /* The first so many of those are of missing calls. */
     const char *incomplete;     /* Why calls are missing, or NULL. */
     const char *empty_trace;    /* The name of one that holds no call, or NULL. */
     int64_t operations, processes, traces;

@@ -12,7 +12,13 @@ void audit_add_blind_spot(struct audit *audit, const char *text)
 static void add_loss(struct audit *audit, const char *reason)
 {
     audit_mark_incomplete(audit, reason);
+    ptrdiff_t before = arrlen(audit->blind_spots);
     audit_add_blind_spot(audit, say(audit, "calls are missing: %s", reason));
+    if (arrlen(audit->blind_spots) > before) { /* It matters most. */
+        const char *loss = arrpop(audit->blind_spots);
+        arrins(audit->blind_spots, audit->loss_count, loss);
+        audit->loss_count++;
+    }
 }
 
 static const struct {

@@ -3,7 +3,9 @@
 #include "rules/savings.h"
 
 enum {
-    PINNED_BYTES_PER_NS = 2 /* About how fast the driver pins memory. */
+    /* About what the driver takes to pin a buffer. */
+    PINNING_NS = 200 * 1000,
+    PINNED_BYTES_PER_NS = 2
 };
 
 static const char FROM[] = "from", TO[] = "to";
@@ -47,7 +49,7 @@ static void on_call(struct audit *audit, const struct call *call, void *state)
 
 /* A buffer can be used again once a kernel has run, so the most that has to be pinned is a site's largest burst. */
 struct burst {
-    int64_t kernels_before, bytes;
+    int64_t kernels_before, price_ns;
     const struct reach *last;
 };
 
@@ -56,9 +58,9 @@ static void add_to_burst(struct cause *cause, struct burst *burst, const struct 
     if (burst->kernels_before != kernels)
         *burst = (struct burst){kernels};
     if (burst->last != copy->reach)
-        burst->bytes = add_saturated(burst->bytes, copy->bytes);
+        burst->price_ns = add_saturated(burst->price_ns, PINNING_NS + copy->bytes / PINNED_BYTES_PER_NS);
     burst->last = copy->reach;
-    cause->price_ns = greater(cause->price_ns, burst->bytes / PINNED_BYTES_PER_NS);
+    cause->price_ns = greater(cause->price_ns, burst->price_ns);
 }
 
 /* The host still has to wait for a download that it asked to wait for. */

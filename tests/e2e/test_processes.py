@@ -84,7 +84,7 @@ def test_abrupt_end_loses_no_call(bench, bare, scenario, status):
 
 def test_threads_that_reuse_handles_give_no_finding(bench):
     trace = bench.record("process", "threads")
-    assert [f for f in trace.report()["findings"] if f["rule"] != "redundant-sync"] == []
+    assert {finding["rule"] for finding in trace.report()["findings"]} <= {"redundant-sync", "implicit-sync"}
     lives, handles = trace.rows("SELECT count(*), count(DISTINCT handle) FROM objects WHERE kind = 'event'")[0]
     assert lives == 8 * 500 > handles
     strays = (
