@@ -28,11 +28,11 @@ SHIM := $(BUILD)/lib/libcuaudit.so
 BUNDLED := $(addprefix $(BUILD)/lib/cuaudit/,libunwind.so.8 liblzma.so.5)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
-SHARED_SOURCES := src/base/hash.c src/base/paths.c src/base/sanitizer_path.c src/base/signature.c \
-	src/base/vocabulary.c src/spool/presence.c src/spool/writer.c
+SHARED_SOURCES := $(patsubst %,src/base/%.c,cupti_path hash machine paths sanitizer_path signature vocabulary) \
+	src/spool/presence.c src/spool/writer.c
 SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c src/shim/*/*.c) src/shim/arch_$(shell uname -m).S $(SHARED_SOURCES)) \
 	$(GENERATED)/api_table.o $(GENERATED)/driver_wrappers.o
-CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model replay rules report)))
+CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model replay rules probe report)))
 CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))
 # Static, so that the tool runs on a GPU host that has none of them.
 TOOL_LIBS := -Wl,-Bstatic -lsqlite3 -ldw -lelf -liberty -ljansson -lz -llzma -lbz2 -lzstd -Wl,-Bdynamic -lm -ldl -pthread
@@ -74,6 +74,10 @@ $(BUILD)/obj/src/shim/%.o: src/shim/%.S $(GENERATED)/api_ids.h
 	@mkdir -p $(@D)
 	$(COMPILE) $(CUDA_FLAGS)
 
+$(BUILD)/obj/src/probe/%.o: src/probe/%.c | check-cuda
+	@mkdir -p $(@D)
+	$(COMPILE) $(CUDA_FLAGS)
+
 $(BUILD)/obj/src/%.o: src/%.c
 	@mkdir -p $(@D)
 	$(COMPILE)
@@ -88,6 +92,13 @@ $(GENERATED)/%.fatbin: src/shim/exact/device/%.cu $(DEVICE_HEADERS) | check-cuda
 		--fatbin $< -o $@
 
 $(BUILD)/obj/src/shim/exact/sanitizer.o: $(GENERATED)/patches.fatbin $(GENERATED)/harvest.fatbin
+
+# Machine code for each generation, and PTX for later ones. The stand-in driver reads the PTX, so it stays plain text.
+$(GENERATED)/probe.fatbin: src/probe/kernels.cu src/probe/kernels.h | check-cuda
+	@mkdir -p $(@D)
+	$(NVCC) -ccbin $(CXX) -Wno-deprecated-gpu-targets -arch=all-major --no-compress --fatbin $< -o $@
+
+$(BUILD)/obj/src/probe/card.o: $(GENERATED)/probe.fatbin
 
 # stb_ds shifts a byte into the sign bit as it hashes, which GCC and Clang define.
 $(BUILD)/obj/src/base/memory.o: override CFLAGS += -fno-sanitize=shift-base

@@ -182,7 +182,45 @@
     X(ORIGIN_HEADER, "header") \
     X(ORIGIN_LIBRARY, "library")
 
+/* What the probe measures. A duplex moves its bytes each way at once. */
+#define PROBE_TESTS(X) \
+    X(TEST_UPLOAD, "upload") \
+    X(TEST_DOWNLOAD, "download") \
+    X(TEST_DUPLEX, "duplex") \
+    X(TEST_LOCAL, "local") \
+    X(TEST_PEER, "peer") \
+    X(TEST_PEER_DUPLEX, "peer_duplex") \
+    X(TEST_PEER_LATENCY, "peer_latency") \
+    X(TEST_PIN_ALLOCATE, "pin_allocate") \
+    X(TEST_PIN_REGISTER, "pin_register") \
+    X(TEST_LAUNCH_CALL, "launch_call") \
+    X(TEST_LAUNCH_ROUND_TRIP, "launch_round_trip") \
+    X(TEST_EVENT_ROUND_TRIP, "event_round_trip") \
+    X(TEST_HOST_READ, "host_read")
+
+#define PROBE_MEMORIES(X) \
+    X(IN_DEVICE, "device") \
+    X(IN_PAGEABLE, "pageable") \
+    X(IN_PINNED, "pinned") \
+    X(IN_WRITE_COMBINED, "write_combined")
+
+#define PROBE_METHODS(X) \
+    X(BY_CALL, "call") \
+    X(BY_ENGINE, "copy_engine") \
+    X(BY_KERNEL, "kernel")
+
+#define PROBE_RESULTS(X) \
+    X(RESULT_FAILED, "failed") \
+    X(RESULT_MEASURED, "measured") \
+    X(RESULT_CORRUPTED, "corrupted") \
+    X(RESULT_NO_ACCESS, "no_access") \
+    X(RESULT_PEER_LIMIT, "peer_limit")
+
 #define VOCABULARIES(X) \
+    X(probe_test, PROBE_TESTS) \
+    X(probe_memory, PROBE_MEMORIES) \
+    X(probe_method, PROBE_METHODS) \
+    X(probe_result, PROBE_RESULTS) \
     X(action, ACTIONS) \
     X(layer, LAYERS) \
     X(object_kind, OBJECT_KINDS) \

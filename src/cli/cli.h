@@ -17,7 +17,8 @@ struct command {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct command command_run, command_report, command_stats, command_explain, command_collect;
+extern const struct command command_run, command_report, command_stats, command_probe, command_doctor,
+    command_explain, command_collect;
 
 /* usage.c */
 
@@ -77,6 +78,11 @@ int complain_of_empty_trace(const char *path);
 /* Becomes the collector of `trace`. It writes one line to stderr, which is empty once it is ready, and a second one
  * if it fails later. It stays at least until `hold_fd` is closed at its other end; -1 for no hold. */
 int serve_as_collector(const char *trace, bool replace, int hold_fd);
+
+/* probe.c */
+
+/* Adds a quick probe of the devices that the trace used. It complains of its own failures. */
+void probe_after_run(const char *trace);
 
 /* program.c */
 

@@ -16,6 +16,7 @@ enum {
     OPTION_HOST_RACES,
     OPTION_EXACT,
     OPTION_EXACT_KERNELS,
+    OPTION_PROBE,
 };
 enum {
     POLL_MS = 100,
@@ -148,6 +149,8 @@ static int audit_program(char **argv, const char *output, const struct policy *p
         return complain("the trace's name is empty or too long");
     if (variable_is_set("CUAUDIT_EXACT") && !find_sanitizer(pattern))
         return complain("%s", SANITIZER_MISSING);
+    bool probes = variable_is_set("CUAUDIT_PROBE");
+    unsetenv("CUAUDIT_PROBE");
     struct link link = {0};
     if (!preload_shim(trace) || !start_collector(&link, trace))
         return EXIT_TROUBLE;
@@ -156,6 +159,8 @@ static int audit_program(char **argv, const char *output, const struct policy *p
     bool collected = await_collector(&link, trace);
     if (wait_status < 0)
         return EXIT_TROUBLE;
+    if (collected && probes)
+        probe_after_run(trace);
     enum exit_status status = collected ? report_run(trace, policy, argv, executable) : EXIT_TROUBLE;
     /* The program's own failure says more than our trouble with it. */
     return status == EXIT_FINDINGS || !wait_status ? (int)status : end_like(wait_status);
@@ -178,6 +183,7 @@ static int run(int argc, char **argv)
                                             {"host-races", no_argument, NULL, OPTION_HOST_RACES},
                                             {"exact", no_argument, NULL, OPTION_EXACT},
                                             {"exact-kernels", required_argument, NULL, OPTION_EXACT_KERNELS},
+                                            {"probe", no_argument, NULL, OPTION_PROBE},
                                             POLICY_OPTIONS,
                                             {0}};
     struct policy policy = {0};
@@ -189,6 +195,8 @@ static int run(int argc, char **argv)
             setenv("CUAUDIT_ALL_CALLS", "1", true);
         else if (option == OPTION_NO_TIMING)
             setenv("CUAUDIT_NO_TIMING", "1", true);
+        else if (option == OPTION_PROBE)
+            setenv("CUAUDIT_PROBE", "1", true);
         else if (option == OPTION_HOST_RACES)
             setenv("CUAUDIT_HOST_RACES", "1", true);
         else if (option == OPTION_EXACT || option == OPTION_EXACT_KERNELS)
@@ -215,6 +223,7 @@ const struct command command_run = {
         "      --host-races      catch the CPU touching pinned or managed memory that queued work still owns\n"
         "      --all-calls       also log harmless queries, and the calls of a static runtime\n"
         "      --no-timing       do not load CUPTI: faster, and without GPU times\n"
+        "      --probe           measure the machine afterwards, and judge copies against it\n"
         "      --fail-on LEVEL   exit 1 on a finding at this level: error, warning or never (the "
         "default)\n" POLICY_HELP
         "\nexit status: the program's; 1 if --fail-on is met; 2 if it succeeded and nothing could be recorded\n",

@@ -109,6 +109,11 @@ enum claim collector_open(const char *trace, bool replace, struct collector **ou
     return claim(collector, replace);
 }
 
+struct store *collector_store(struct collector *collector)
+{
+    return collector->store;
+}
+
 static void give_up_claim(struct collector *collector)
 {
     if (collector->catalog)

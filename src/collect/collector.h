@@ -17,6 +17,8 @@ enum claim collector_open(const char *trace, bool replace, struct collector **ou
 /* Collects until no recorded process is left, and `hold_fd` has reached its end; -1 for no hold. Then it finishes
  * the file and gives up the claim. With `leftovers_only`, it does not take on a process that still runs. */
 void collector_run(struct collector *collector, int hold_fd, bool leftovers_only);
+/* Of a claimed trace, for rows that are no part of a process. */
+struct store *collector_store(struct collector *collector);
 const char *collector_error(const struct collector *collector);
 void collector_free(struct collector *collector);
 

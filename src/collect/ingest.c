@@ -233,6 +233,10 @@ void process_ingest(struct process *process, const struct record *record, uint32
         store_put(process->store, option,
                   &(struct option_row){process->row.id, record_text(record, 0), record_text(record, 1)});
         break;
+    case RECORD_INVENTORY:
+        store_put(process->store, inventory,
+                  &(struct inventory_row){process->row.id, record_text(record, 0), record_text(record, 1)});
+        break;
     case RECORD_GLOBAL:
         global_described(process, thread, record);
         break;

@@ -35,6 +35,7 @@ void model_free(struct model *model)
         arrfree(fault->suspects);
     progress_free(model);
     reaches_free(model);
+    curves_free(model);
     hmfree(model->stacks);
     hmfree(model->processes);
     hmfree(model->peer_access);
@@ -192,4 +193,14 @@ int64_t model_device_attribute(struct model *model, int64_t process_id, int64_t 
         if (attributes[i].device == device && !strcmp(attributes[i].name, name))
             return attributes[i].value;
     return -1;
+}
+
+const char *model_inventory(struct model *model, int64_t process_id, const char *name)
+{
+    size_t count;
+    const struct inventory_row *items = store_list(model->store, inventory, process_id, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(items[i].name, name))
+            return items[i].value;
+    return NULL;
 }

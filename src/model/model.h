@@ -151,6 +151,9 @@ bool model_destroyed_before(struct model *model, const struct object_row *object
 /* -1 if the trace does not have it. */
 int64_t model_device_attribute(struct model *model, int64_t process_id, int64_t device, const char *name);
 
+/* NULL if the trace does not have it. */
+const char *model_inventory(struct model *model, int64_t process_id, const char *name);
+
 bool model_works_share_memory(struct model *model, int64_t work_id, int64_t other_id);
 
 static inline bool is_capture_error(int64_t code)

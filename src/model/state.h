@@ -186,6 +186,15 @@ struct thread_state {
     struct call held; /* A failure that a static runtime may be about to mend and retry. */
 };
 
+/* The probe */
+
+struct curve {
+    struct curve_point {
+        int64_t bytes, ns;
+    } * points;
+    bool is_read;
+};
+
 struct model {
     struct store *store;
     struct model_options options;
@@ -202,6 +211,7 @@ struct model {
     struct footprint observed;             /* Of the kernel at hand. */
     MAP_OF(struct reach *) reaches;
     MAP_OF(uint64_t *) boundaries;
+    MAP_OF(struct curve *) curves;
     bool has_boundaries;
     struct wait returning; /* That of the call which the visitor is given. */
     struct number_entry *pollers;
@@ -265,7 +275,8 @@ const struct footprint *footprint_of(struct model *model, int64_t work_id);
 /* observed.c. The result lasts until the next call. */
 const struct footprint *footprint_at(struct model *model, const struct operation *op);
 
-/* reach.c */
+/* curves.c, reach.c */
+void curves_free(struct model *model);
 void reaches_free(struct model *model);
 
 /* tensors.c. A box of zeros if no map starts at the address. */

@@ -61,6 +61,18 @@ static json_t *finding_json(const struct finding *finding)
                      finding->is_conditional, "unverified", finding->is_unverified);
 }
 
+static json_t *copies_json(const struct audit *audit)
+{
+    json_t *copies = json_array();
+    arr_each(class, audit->copy_classes)
+        json_array_append_new(copies,
+                              json_pack("{s:o, s:I, s:I, s:I, s:I, s:f}", "name", json_text(class->name), "count",
+                                        (json_int_t) class->count, "bytes", (json_int_t) class->bytes, "gpu_ns",
+                                        (json_int_t) class->gpu_ns, "best_ns", (json_int_t) class->best_ns,
+                                        "peak_gb_per_s", class->peak_bytes_per_ns));
+    return copies;
+}
+
 void report_json(FILE *out, const struct audit *audit)
 {
     json_t *findings = json_array();
@@ -77,6 +89,9 @@ void report_json(FILE *out, const struct audit *audit)
                   (json_int_t)audit_count(audit, SEVERITY_WARNING), "notes",
                   (json_int_t)audit_count(audit, SEVERITY_NOTE), "blind_spots", texts_json(audit->blind_spots));
     json_object_set_new(summary, "saving_ns", audit->has_saving ? json_integer(audit->saving_ns) : json_null());
+    json_object_set_new(summary, "peak_pinned_bytes", json_integer(audit->peak_pinned_bytes));
+    json_object_set_new(summary, "host_memory_bytes", number_or_null(audit->host_memory_bytes));
+    json_object_set_new(summary, "copies", copies_json(audit));
     struct arena arena = {0};
     json_object_set_new(summary, "exact_command", json_text(audit_exact_command(audit, &arena)));
     arena_free(&arena);

@@ -200,8 +200,30 @@ static void put_suspects(struct page *page, const struct audit *audit)
     }
 }
 
+static void put_machine_use(struct page *page, const struct audit *audit)
+{
+    arr_each(class, audit->copy_classes) {
+        put(page, BOLD, "%s: ", class->name);
+        put(page, NULL, "%s in %s at %.1f GB/s; this machine can do %.1f at these sizes, and %.1f at large ones",
+            format_bytes(class->bytes).text, format_count(class->count, "copy", "copies").text,
+            (double)class->bytes / (double)class->gpu_ns, (double)class->bytes / (double)class->best_ns,
+            class->peak_bytes_per_ns);
+        end_line(page);
+    }
+    if (!audit->peak_pinned_bytes)
+        return;
+    put(page, BOLD, "pinned memory: ");
+    put(page, NULL, "%s at the peak", format_bytes(audit->peak_pinned_bytes).text);
+    if (audit->host_memory_bytes)
+        put(page, NULL, ", %.1f%% of the host's %s",
+            100.0 * (double)audit->peak_pinned_bytes / (double)audit->host_memory_bytes,
+            format_bytes(audit->host_memory_bytes).text);
+    end_line(page);
+}
+
 static void put_summary(struct page *page, const struct audit *audit, int64_t hidden_notes)
 {
+    put_machine_use(page, audit);
     put_suspects(page, audit);
     if (audit->saving_ns >= NS_PER_MS) {
         put(page, BOLD, "all the fixes together save ");

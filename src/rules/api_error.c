@@ -59,7 +59,7 @@ static bool is_refused_kernel(const struct failure *failure)
     return launches && !failure->unlogged && failure->code != STATUS_OUT_OF_MEMORY;
 }
 
-static enum severity severity_of(const struct failure *failure)
+enum severity severity_of_failure(const struct failure *failure)
 {
     bool retried = failure->code == STATUS_OUT_OF_MEMORY && failure->recovered;
     if (is_refused_kernel(failure) && !failure->by_library && !failure->at_shutdown && !failure->retried)
@@ -113,7 +113,7 @@ static void explain_arguments(struct audit *audit, struct finding *finding, cons
 
 static bool on_failure(struct audit *audit, const struct failure *failure)
 {
-    enum severity severity = severity_of(failure);
+    enum severity severity = severity_of_failure(failure);
     struct finding *finding =
         finding_at(audit, &rule_api_error, severity, &failure->call,
                    say(audit, "%s %" PRId64, failure->api_name, failure->code), failure->count);
@@ -127,9 +127,6 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
     if (failure->code == STATUS_NOT_INITIALIZED && failure->call.process->driver_version == 0)
         finding->fix =
             "Call cuInit first. A child forked after its parent used CUDA cannot use it: spawn the child instead.";
-    else if (lacks_machine_code(failure->code) && !failure->by_library)
-        finding->fix = "Build the kernel for this GPU, such as with nvcc -arch=native, and with a toolkit that the "
-                       "driver supports.";
     else if (failure->at_shutdown)
         finding->fix = "Release CUDA objects before main returns, not in static destructors.";
     else if (severity == SEVERITY_NOTE)

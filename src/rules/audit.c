@@ -70,6 +70,7 @@ void audit_trace(struct audit *audit, struct store *store, const struct model_op
     struct program *programs = transcript_finish(pass.transcript);
     savings_find(audit, programs);
     programs_free(programs);
+    find_machine_use(audit);
     find_blind_spots(audit);
     model_free(audit->model);
     audit->model = NULL;
@@ -128,6 +129,7 @@ void audit_free(struct audit *audit)
     arr_each(finding, audit->cleared)
         finding_free(*finding);
     arrfree(audit->cleared);
+    arrfree(audit->copy_classes);
     arrfree(audit->suspect_globs);
     arrfree(audit->findings);
     arrfree(audit->blind_spots);

@@ -54,6 +54,14 @@ struct finding {
     int64_t last_saving_ns; /* If the other fixes come first. */
 };
 
+/* Copies that the probe has a curve for. */
+struct copy_class {
+    const char *name;
+    int64_t count, bytes, gpu_ns;
+    int64_t best_ns; /* Of the same sizes, pinned or direct. */
+    double peak_bytes_per_ns;
+};
+
 struct audit {
     struct finding **findings;  /* An stb_ds array; after audit_finish(), the worst first. */
     struct finding **cleared;   /* An stb_ds array of the suspects that --exact has cleared. */
@@ -67,6 +75,8 @@ struct audit {
     bool has_saving;              /* Some process could be replayed. */
     int64_t saving_ns, traced_ns; /* Of those: with all the fixes together, and their time as it was. */
     int64_t busy_ns;
+    struct copy_class *copy_classes;              /* An stb_ds array. */
+    int64_t peak_pinned_bytes, host_memory_bytes; /* Of the host that had most pinned at once; 0 if not known. */
 
     struct arena arena;
     struct number_entry *finding_of_key;

@@ -41,9 +41,12 @@ struct rule {
     X(foreign_stream) \
     X(foreign_event) \
     X(launch_config) \
+    X(device_unavailable) \
+    X(version_mismatch) \
     X(api_error) \
     X(unchecked_error) \
     X(peer_access) \
+    X(stray_context) \
     X(leak) \
     X(default_stream_barrier) \
     X(false_dependency) \
@@ -110,6 +113,12 @@ const char *verb_of(const struct party *party);
 
 /* host_race.c */
 void host_access_add_site(struct audit *audit, struct finding *finding, const struct party *access);
+
+/* api_error.c */
+enum severity severity_of_failure(const struct failure *failure);
+
+/* machine_use.c */
+void find_machine_use(struct audit *audit);
 
 /* blind_spots.c */
 void audit_add_blind_spot(struct audit *audit, const char *text);

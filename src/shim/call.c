@@ -96,7 +96,7 @@ void call_return(struct call *call, int result)
         exact_call_returned(call);
     enum action action = action_of(call);
     bool failed = result && result != STATUS_NOT_READY;
-    bool matters = call->logged || failed || (is_poll(action) && !result);
+    bool matters = call->logged || call->is_notable || failed || (is_poll(action) && !result);
     if (!matters && !options.all_calls) {
         spool_count(&this_thread.lane, call->enter.api);
         return;

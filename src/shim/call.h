@@ -9,6 +9,7 @@ struct call {
     int64_t sampled_ns; /* When the shim got the call, if it times itself on this one. */
     int result, saved_errno;
     bool logged;
+    bool is_notable; /* A query that is logged all the same. */
 };
 
 /* Returns false if the call is to pass through unrecorded. */

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -25,30 +26,33 @@ enum {
 };
 
 struct spawn {
-    const char *tool, *trace;
+    const char *const *arguments, *const *variables;
     int answer_fd;
+    bool is_awaited;
     char *stacks;
 };
 
 /* These two share the program's memory while the calling thread is suspended, so they only make system calls.
  * The first never returns, so AddressSanitizer would leave its marks on a stack that is then unmapped. */
-__attribute__((no_sanitize("address"))) static int become_collector(void *data)
+__attribute__((no_sanitize("address"))) static int become_tool(void *data)
 {
     const struct spawn *spawn = data;
-    const char *arguments[] = {spawn->tool, "collect", spawn->trace, NULL}, *no_variables[] = {NULL};
     syscall(SYS_setsid);
     if (spawn->answer_fd == STDERR_FILENO)
         syscall(SYS_fcntl, STDERR_FILENO, F_SETFD, 0);
     else
         syscall(SYS_dup3, spawn->answer_fd, STDERR_FILENO, 0);
-    syscall(SYS_execve, spawn->tool, arguments, no_variables);
+    syscall(SYS_execve, spawn->arguments[0], spawn->arguments, spawn->variables);
     return 1;
 }
 
-static int orphan_collector(void *data)
+static int go_between_for(void *data)
 {
     const struct spawn *spawn = data;
-    return clone(become_collector, spawn->stacks + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, data) < 0;
+    pid_t tool = clone(become_tool, spawn->stacks + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, data);
+    if (tool > 0 && spawn->is_awaited)
+        syscall(SYS_wait4, tool, NULL, 0, NULL);
+    return tool < 0;
 }
 
 /* The go-between has no exit signal, so the program gets no SIGCHLD and its own wait() never sees a stranger. */
@@ -60,7 +64,7 @@ static void spawn_detached(struct spawn *spawn)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t go_between = clone(orphan_collector, spawn->stacks + 2 * STACK_BYTES, CLONE_VM | CLONE_VFORK, spawn);
+    pid_t go_between = clone(go_between_for, spawn->stacks + 2 * STACK_BYTES, CLONE_VM | CLONE_VFORK, spawn);
     if (go_between > 0)
         waitpid(go_between, NULL, __WALL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -84,19 +88,44 @@ static bool read_answer(int fd, char *line, size_t size)
     return true;
 }
 
+static bool find_tool(char tool[PATH_MAX])
+{
+    return find_companion(tool, shim_path(), "bin", "cuaudit") || find_on_path(tool, "cuaudit");
+}
+
+/* It needs the program's variables, to find the same driver and devices. */
+void probe_before_work(const char *trace)
+{
+    char tool[PATH_MAX];
+    size_t count = 0, kept = 0;
+    while (environ && environ[count])
+        count++;
+    const char **variables =
+        collector_is_running(trace) || !find_tool(tool) ? NULL : calloc(count + 1, sizeof *variables);
+    if (!variables)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (!starts_with(environ[i], "LD_PRELOAD=") && !starts_with(environ[i], "CUDA_INJECTION64_PATH="))
+            variables[kept++] = environ[i];
+    spawn_detached(&(struct spawn){(const char *[]){tool, "probe", "--once", "-o", trace, NULL}, variables,
+                                   STDERR_FILENO, true});
+    free(variables);
+}
+
 bool collector_ensure(const char *trace, char *problem, size_t size)
 {
     if (collector_is_running(trace))
         return true;
     char tool[PATH_MAX];
-    if (!find_companion(tool, shim_path(), "bin", "cuaudit") && !find_on_path(tool, "cuaudit")) {
+    if (!find_tool(tool)) {
         snprintf(problem, size, "found no cuaudit executable in ../bin from libcuaudit.so, beside it or on PATH");
         return false;
     }
     int answer[2];
     bool answered = false;
     if (!pipe2(answer, O_CLOEXEC)) {
-        spawn_detached(&(struct spawn){.tool = tool, .trace = trace, .answer_fd = answer[1]});
+        spawn_detached(
+            &(struct spawn){(const char *[]){tool, "collect", trace, NULL}, (const char *[]){NULL}, answer[1]});
         close(answer[1]);
         answered = read_answer(answer[0], problem, size);
         close(answer[0]);

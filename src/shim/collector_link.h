@@ -11,3 +11,5 @@
 bool collector_ensure(const char *trace, char *problem, size_t size);
 /* Returns once this process is in the trace, or the collector is gone or stuck. */
 void collector_await(const char *trace, const struct spool_header *header);
+/* Runs `cuaudit probe` to its end, unless the trace has a probe or is being recorded. */
+void probe_before_work(const char *trace);

@@ -7,6 +7,7 @@
 #include "shim/driver.h"
 #include "shim/exact/originals.h"
 #include "shim/guard/guard.h"
+#include "shim/inventory.h"
 
 /* decode_object.c: contexts, streams and events */
 void created(enum object_kind kind, uint64_t handle, enum variant variant, unsigned flags);

@@ -3,8 +3,11 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#include "base/device_attributes.h"
+#include "base/machine.h"
 #include "shim/exact/exact.h"
 #include "shim/image.h"
+#include "shim/inventory.h"
 #include "shim/session.h"
 #include "shim/thread.h"
 #include "shim/timing.h"
@@ -13,58 +16,19 @@ struct driver driver;
 
 static atomic_bool described;
 
-static const struct {
-    const char *name;
-    CUdevice_attribute attribute;
-} device_attributes[] = {
-    {"compute_major", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
-    {"compute_minor", CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
-    {"compute_mode", CU_DEVICE_ATTRIBUTE_COMPUTE_MODE},
-    {"multiprocessors", CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
-    {"copy_engines", CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT},
-    {"warp_size", CU_DEVICE_ATTRIBUTE_WARP_SIZE},
-    {"l2_bytes", CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
-    {"pageable_access", CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS},
-    {"max_threads_per_block", CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
-    {"max_block_x", CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X},
-    {"max_block_y", CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y},
-    {"max_block_z", CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z},
-    {"max_grid_x", CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X},
-    {"max_grid_y", CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y},
-    {"max_grid_z", CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z},
-    {"max_registers_per_block", CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK},
-    {"max_shared_per_block", CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK},
-    {"max_shared_per_block_optin", CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
-    {"max_threads_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
-    {"max_blocks_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR},
-    {"max_registers_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR},
-    {"max_shared_per_multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR},
-};
-
-/* In the form that nvidia-smi prints. */
-static void format_uuid(char *text, const CUuuid *uuid)
-{
-    static const int group_bytes[] = {4, 2, 2, 2, 6};
-    text = stpcpy(text, "GPU");
-    for (size_t group = 0, at = 0; group < COUNT_OF(group_bytes); at += group_bytes[group++]) {
-        *text++ = '-';
-        write_hex(text, uuid->bytes + at, group_bytes[group]);
-        text += 2 * group_bytes[group];
-    }
-}
-
 static void describe_device(int ordinal, int device_count, int driver_version)
 {
-    char name[256] = "", uuid_text[48] = "", pci[32] = "";
+    char name[256] = "", uuid_text[UUID_CHARS] = "", pci[32] = "";
     size_t bytes = 0;
     CUuuid uuid;
     (void)ask(device_name, name, sizeof name - 1, ordinal);
     (void)ask(device_pci, pci, sizeof pci - 1, ordinal);
     (void)ask(device_bytes, &bytes, ordinal);
     if (ask(device_uuid, &uuid, ordinal))
-        format_uuid(uuid_text, &uuid);
+        format_uuid(uuid_text, uuid.bytes);
     struct device_record device = {bytes, ordinal, driver_version};
     emit_texts(RECORD_DEVICE, &device, name, uuid_text, pci);
+    inventory_describe_slot(ordinal, pci);
 
     for (size_t i = 0; i < COUNT_OF(device_attributes); i++) {
         struct attribute_record attribute = {.device = ordinal};
@@ -103,6 +67,7 @@ void driver_initialized(void)
     for (int ordinal = 0; ordinal < count; ordinal++)
         describe_device(ordinal, count, version);
     timing_start(version);
+    inventory_describe_host();
     if (options.exact)
         exact_start();
     session_watch_exit();

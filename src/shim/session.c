@@ -81,6 +81,8 @@ static const char *begin_recording(void)
     };
     if (!output_pattern_anchor(pattern, output_pattern_given()) || !output_pattern_expand(trace_path, pattern))
         return "CUAUDIT_OUTPUT is too long, or the working folder is gone";
+    if (variable_is_set("CUAUDIT_PROBE"))
+        probe_before_work(trace_path);
     int error = spool_create(&spool, trace_path);
     if (error) {
         snprintf(problem, sizeof problem, "cannot write beside %s: %s", trace_path, strerror(-error));

@@ -55,6 +55,7 @@ struct record {
     X(MEMORY_OP, memory_op)         /* - */ \
     X(HOST_FUNCTION, host_function) /* - */ \
     X(OPTION, text)                 /* name, value */ \
+    X(INVENTORY, text)              /* name, value */ \
     X(GLOBAL, global)               /* name */ \
     X(OBSERVED, observed)           /* struct extent */ \
     X(PYTHON_STACK, python_stack)   /* working folder; then struct python_frame_head, function, file for each */ \

@@ -14,10 +14,11 @@
     __asm__(".pushsection .rodata\n.globl " #name "\n" #name ":\n" files ".byte 0\n.popsection")
 EMBED(format1_sql, INCLUDE("tables.sql") INCLUDE("views.sql"));
 EMBED(format2_sql, INCLUDE("format2.sql"));
+EMBED(format3_sql, INCLUDE("format3.sql"));
 
 const char *trace_upgrade_sql(int format)
 {
-    static const char *const steps[TRACE_FORMAT] = {format1_sql, format2_sql};
+    static const char *const steps[TRACE_FORMAT] = {format1_sql, format2_sql, format3_sql};
     return steps[format];
 }
 

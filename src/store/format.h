@@ -3,7 +3,7 @@
 
 enum {
     TRACE_APPLICATION_ID = 0x43554155, /* "CUAU" */
-    TRACE_FORMAT = 2,
+    TRACE_FORMAT = 3,
 };
 
 enum file_state {

@@ -98,6 +98,15 @@ enum column_type {
     C(INT, device) C(INT, stream) C(INT, queue) C(ID, graph_node) C(ID, kernel_id)
 #define OPTION_COLUMNS(C, W) C(ID, process_id) C(NAME, name) C(NAME, value)
 #define OVERHEAD_COLUMNS(C, W) C(ID, call_id) C(INT, duration_ns)
+#define INVENTORY_COLUMNS(C, W) C(ID, process_id) C(NAME, name) C(NAME, value)
+#define PROBE_COLUMNS(C, W) C(ID, id) C(NAME, host) C(INT, wall_ns) C(INT, is_quick) C(INT, is_simulated)
+#define PROBE_DEVICE_COLUMNS(C, W) \
+    C(ID, probe_id) C(INT, position) C(INT, ordinal) C(NAME, name) C(NAME, uuid) C(NAME, pci) C(TEXT, note) \
+    C(TEXT, problem)
+#define MEASUREMENT_COLUMNS(C, W) \
+    C(ID, probe_id) C(INT, item) W(probe_test, test) C(INT, device) C(INDEX, peer) W(probe_memory, memory) \
+    W(probe_method, method) C(INT, peer_access) C(ID, bytes) C(ID, median_ns) C(ID, least_ns) C(ID, most_ns) \
+    W(probe_result, result) C(TEXT, problem)
 #define FOOTPRINT_COLUMNS(C, W) C(ID, id)
 #define EXTENT_COLUMNS(C, W) \
     C(ID, footprint_id) C(INT, item) W(access, access) C(INT, address) C(INT, width) C(INT, pitch) C(INT, height) \
@@ -119,7 +128,9 @@ enum column_type {
     X(host_function, host_functions, HOST_FUNCTION_COLUMNS) X(tensor_map, tensor_maps, TENSOR_MAP_COLUMNS) \
     X(node, nodes, NODE_COLUMNS) X(edge, edges, EDGE_COLUMNS) X(activity, activities, ACTIVITY_COLUMNS) \
     X(option, options, OPTION_COLUMNS) X(footprint, footprints, FOOTPRINT_COLUMNS) X(extent, extents, EXTENT_COLUMNS) \
-    X(observation, observations, OBSERVATION_COLUMNS) X(overhead, overheads, OVERHEAD_COLUMNS)
+    X(observation, observations, OBSERVATION_COLUMNS) X(overhead, overheads, OVERHEAD_COLUMNS) \
+    X(inventory, inventory, INVENTORY_COLUMNS) X(probe, probes, PROBE_COLUMNS) \
+    X(probe_device, probe_devices, PROBE_DEVICE_COLUMNS) X(measurement, measurements, MEASUREMENT_COLUMNS)
 // clang-format on
 
 #define FIELD_TYPE_INT int64_t

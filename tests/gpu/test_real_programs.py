@@ -124,7 +124,7 @@ def test_kernel_built_for_another_gpu_is_an_error(bench, runtime):
         cuda_part("nvcc"), "-g", "-cudart", runtime, "-gencode", "arch=compute_75,code=sm_75", source, "-o", "app"
     )
     finding = bench.record(bench.folder / "app").alarms()[0]
-    assert (finding["rule"], finding["severity"], finding["sites"][0]["line"]) == ("api-error", "error", 3)
+    assert (finding["rule"], finding["severity"], finding["sites"][0]["line"]) == ("version-mismatch", "error", 3)
     assert "Build the kernel for this GPU" in finding["fix"]
 
 

@@ -2,14 +2,12 @@
 
 #include <dlfcn.h>
 
+#include "base/embed.h"
 #include "base/sanitizer_path.h"
 #include "shim/image.h"
 
-#define EMBED(name, file) \
-    __asm__(".pushsection .rodata\n.balign 16\n.globl " #name "\n.hidden " #name "\n" #name ":\n.incbin \"" file \
-            "\"\n.popsection")
-EMBED(patches_image, "patches.fatbin");
-EMBED(harvest_image, "harvest.fatbin");
+EMBED_FILE(patches_image, "patches.fatbin");
+EMBED_FILE(harvest_image, "harvest.fatbin");
 
 struct sanitizer sanitizer;
 

@@ -73,6 +73,7 @@ static CUresult primary_of(CUdevice device, struct context **out)
 
 static CUresult retain(CUdevice device, struct context **out)
 {
+    TRY(device_admit(device));
     TRY(primary_of(device, out));
     if (!(*out)->id)
         activate(*out);
@@ -130,7 +131,7 @@ static CUresult push(CUcontext handle)
 
 static CUresult create(CUcontext *out, unsigned flags, CUdevice device)
 {
-    TRY(device_check(device));
+    TRY(device_admit(device));
     REQUIRE_ARGUMENT(out && depth < COUNT(stack));
     struct context *context = context_new(device);
     context->flags = flags;
@@ -249,9 +250,11 @@ static CUresult set_peer_access(CUcontext handle, unsigned flags, bool enable)
     TRY(context_resolve(handle, &peer));
     uint32_t bit = 1u << peer->device;
     if (enable) {
-        REQUIRE(settings.peers && peer->device != context->device, PEER_ACCESS_UNSUPPORTED,
+        REQUIRE(device_can_reach(context->device, peer->device), PEER_ACCESS_UNSUPPORTED,
                 "Device %d cannot be a peer of device %d", peer->device, context->device);
         REQUIRE(!(context->peers & bit), PEER_ACCESS_ALREADY_ENABLED, "Access to device %d is on", peer->device);
+        REQUIRE(__builtin_popcount(context->peers) < settings.peer_limit, TOO_MANY_PEERS,
+                "Device %d has all its peers", context->device);
     } else {
         REQUIRE(context->peers & bit, PEER_ACCESS_NOT_ENABLED, "Access to device %d is off", peer->device);
     }

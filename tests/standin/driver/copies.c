@@ -132,6 +132,8 @@ uint64_t copy_run(const CUDA_MEMCPY3D *copy, struct standin_work *report)
         for (size_t y = 0; y < copy->Height; y++)
             bus_copy(to.start + z * to.layer_pitch + y * to.pitch,
                      from.start + z * from.layer_pitch + y * from.pitch, copy->WidthInBytes);
+    if (settings.peers == PEERS_CORRUPT && bytes_per_ns(&from, &to) == PEER_BYTES_PER_NS)
+        *(char *)(to.start + copy->WidthInBytes - 1) ^= 1;
     report->from = from.location;
     report->to = to.location;
     report->bytes = copy->WidthInBytes * copy->Height * copy->Depth;

@@ -2,6 +2,13 @@
  *
  *   STANDIN_DEVICES=N               0 to 16 cards; 2 by default
  *   STANDIN_PEERS=none              no card can reach another
+ *   STANDIN_PEERS=upward            a card can reach only those after it
+ *   STANDIN_PEERS=corrupt           direct traffic between cards loses a bit
+ *   STANDIN_PEER_LIMIT=N            peers that a card has left; 8 by default
+ *   STANDIN_PCIE=1                  peers are linked by PCIe, not NVLink
+ *   STANDIN_FREE_MIB=N              other processes have left each card this much
+ *   STANDIN_MODES=023               each card's compute mode; another process holds one in mode 3
+ *   STANDIN_VERSION=N               the driver's version; 13000 by default
  *   STANDIN_SLEEP=1                 host waits really sleep, so virtual time stays equal to CLOCK_MONOTONIC
  *   CUDA_DEVICE_MAX_CONNECTIONS=N   1 to 32 hardware queues; 8 by default */
 #include "driver.h"
@@ -78,7 +85,16 @@ CUresult cuInit(unsigned flags)
     settings.devices = number_from("STANDIN_DEVICES", 2, 0, MAX_DEVICES);
     settings.queues = number_from("CUDA_DEVICE_MAX_CONNECTIONS", 8, 1, MAX_QUEUES);
     settings.sleep = number_from("STANDIN_SLEEP", 0, 0, 1);
-    settings.peers = strcmp(getenv("STANDIN_PEERS") ?: "", "none") != 0;
+    const char *peers = getenv("STANDIN_PEERS") ?: "", *modes = getenv("STANDIN_MODES") ?: "";
+    settings.peers = !strcmp(peers, "none")      ? PEERS_NONE
+                     : !strcmp(peers, "upward")  ? PEERS_UPWARD
+                     : !strcmp(peers, "corrupt") ? PEERS_CORRUPT
+                                                 : PEERS_ALL;
+    settings.peer_limit = number_from("STANDIN_PEER_LIMIT", 8, 0, 8);
+    settings.busy_mib = (DEVICE_MEMORY_BYTES >> 20) -
+                        number_from("STANDIN_FREE_MIB", DEVICE_MEMORY_BYTES >> 20, 0, DEVICE_MEMORY_BYTES >> 20);
+    for (int i = 0; i < MAX_DEVICES && modes[i]; i++)
+        settings.modes[i] = modes[i] - '0';
     REQUIRE(settings.devices > 0, NO_DEVICE, "STANDIN_DEVICES leaves no card");
     settings.initialized = true;
     return CUDA_SUCCESS;
@@ -90,7 +106,24 @@ CUresult device_check(CUdevice device)
     return CUDA_SUCCESS;
 }
 
-ENTRY(cuDriverGetVersion, NEEDS_NOTHING, (int *version), GIVE(version, DRIVER_VERSION));
+CUresult device_admit(CUdevice device)
+{
+    TRY(device_check(device));
+    REQUIRE(!settings.modes[device], DEVICE_UNAVAILABLE, "The compute mode of device %d admits no context", device);
+    return CUDA_SUCCESS;
+}
+
+bool device_can_reach(CUdevice device, CUdevice peer)
+{
+    return settings.peers != PEERS_NONE && (settings.peers == PEERS_UPWARD ? device < peer : device != peer);
+}
+
+int driver_version(void)
+{
+    return number_from("STANDIN_VERSION", 13000, 0, INT_MAX);
+}
+
+ENTRY(cuDriverGetVersion, NEEDS_NOTHING, (int *version), GIVE(version, driver_version()));
 ENTRY(cuDeviceGetCount, NEEDS_INIT, (int *count), GIVE(count, settings.devices));
 ENTRY(cuDeviceGet, NEEDS_INIT, (CUdevice * device, int ordinal), device_check(ordinal) ?: GIVE(device, ordinal));
 ENTRY(cuDeviceTotalMem_v2, NEEDS_INIT, (size_t * bytes, CUdevice device),
@@ -130,6 +163,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     ENTER(NEEDS_INIT);
     TRY(device_check(device));
     REQUIRE_ARGUMENT(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX);
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
+        return GIVE(value, settings.modes[device]);
     return GIVE(value,
                 attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID ? FIRST_PCI_BUS + device : attributes[attribute]);
 }
@@ -139,15 +174,15 @@ CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)
     ENTER(NEEDS_INIT);
     TRY(device_check(device));
     TRY(device_check(peer));
-    return GIVE(can, settings.peers && device != peer);
+    return GIVE(can, device_can_reach(device, peer));
 }
 
-/* Its peers are linked by NVLink. */
 CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice device, CUdevice peer)
 {
     ENTER(NEEDS_INIT);
     TRY(device_check(device));
     TRY(device_check(peer));
     REQUIRE_ARGUMENT(device != peer);
-    return GIVE(value, settings.peers && attribute != CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK);
+    return GIVE(value, device_can_reach(device, peer) &&
+                           (attribute == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED || !getenv("STANDIN_PCIE")));
 }

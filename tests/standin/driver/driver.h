@@ -9,7 +9,6 @@
 #include <string.h>
 
 enum {
-    DRIVER_VERSION = 13000,
     MAX_DEVICES = 16,
     MAX_QUEUES = 32,
     MULTIPROCESSORS = 132,
@@ -32,11 +31,21 @@ enum {
 struct settings {
     bool initialized, forked;
     int devices, queues;
-    bool peers, sleep;
+    bool sleep;
+    enum {
+        PEERS_ALL,
+        PEERS_NONE,
+        PEERS_UPWARD,
+        PEERS_CORRUPT
+    } peers;
+    int peer_limit, busy_mib, modes[MAX_DEVICES];
 };
 
 extern struct settings settings;
 CUresult device_check(CUdevice device);
+CUresult device_admit(CUdevice device);
+bool device_can_reach(CUdevice device, CUdevice peer);
+int driver_version(void);
 
 /* contexts.c */
 
@@ -232,6 +241,7 @@ void work_submit(struct work *work, struct stream *stream);
 
 /* A *_prepare checks a program's parameters and makes work of them; a *_run returns the duration. */
 CUresult kernel_prepare(const CUDA_KERNEL_NODE_PARAMS *launch, struct context *context, struct work *out);
+uint64_t probe_kernel_run(const struct work *work);
 uint64_t kernel_run(const struct work *work, struct standin_work *report);
 CUresult copy_prepare(const CUDA_MEMCPY3D *copy, struct context *context, struct work *out);
 uint64_t copy_run(const CUDA_MEMCPY3D *copy, struct standin_work *report);

@@ -17,6 +17,10 @@ static const struct error {
 } errors[] = {
     {CUDA_SUCCESS, "CUDA_SUCCESS", "the call succeeded"},
     ERROR(INVALID_VALUE, "an argument is out of range"),
+    ERROR(DEVICE_UNAVAILABLE, "the device takes no context now"),
+    ERROR(TOO_MANY_PEERS, "the device has no peer connection left"),
+    ERROR(UNSUPPORTED_PTX_VERSION, "the PTX is of a later toolkit"),
+    ERROR(NO_BINARY_FOR_GPU, "there is no code for this device"),
     ERROR(OUT_OF_MEMORY, "the memory has run out"),
     ERROR(NOT_INITIALIZED, "the driver is not started in this process"),
     ERROR(NO_DEVICE, "there is no GPU"),

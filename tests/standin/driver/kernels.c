@@ -80,7 +80,7 @@ static uint64_t emulate(const struct work *work)
         return evaluate(work, (struct formula){.out = ARGUMENT(CUdeviceptr, 0), .constant = 1, .count = 1});
     if (is(work->symbol, "spin", 1, 8))
         return ARGUMENT(uint64_t, 0) < MAX_SPIN_NS ? ARGUMENT(uint64_t, 0) : MAX_SPIN_NS;
-    return 0;
+    return probe_kernel_run(work);
 }
 
 uint64_t kernel_run(const struct work *work, struct standin_work *report)
@@ -94,6 +94,7 @@ uint64_t kernel_run(const struct work *work, struct standin_work *report)
     report->shared_bytes = launch->sharedMemBytes;
     const struct function *function = standin_tool ? table_find(&functions, launch->func) : NULL;
     if (function)
-        standin_tool->on_kernel(work->context->root, function->module, work->symbol->name, work->node, launch->kernelParams);
+        standin_tool->on_kernel(work->context->root, function->module, work->symbol->name, work->node,
+                                launch->kernelParams);
     return emulate(work);
 }

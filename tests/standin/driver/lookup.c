@@ -103,7 +103,7 @@ CUresult cuGetProcAddress_v2(const char *name, void **function, int version, cuu
                              CUdriverProcAddressQueryResult *status)
 {
     ENTER(NEEDS_NOTHING);
-    REQUIRE_ARGUMENT(name && function && version <= DRIVER_VERSION);
+    REQUIRE_ARGUMENT(name && function && version <= driver_version());
     CUdriverProcAddressQueryResult result = look_up(name, version, flags, function);
     GIVE_IF_ASKED(status, result);
     return CUDA_SUCCESS;
@@ -112,7 +112,7 @@ CUresult cuGetProcAddress_v2(const char *name, void **function, int version, cuu
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags)
 {
     ENTER(NEEDS_NOTHING);
-    REQUIRE_ARGUMENT(name && function && version <= DRIVER_VERSION);
+    REQUIRE_ARGUMENT(name && function && version <= driver_version());
     look_up(name, version, flags, function);
     REQUIRE(*function, NOT_FOUND, "No entry point is called '%s'", name);
     return CUDA_SUCCESS;

@@ -34,12 +34,25 @@ static struct table libraries = {
 static struct table variables = {.object_size = sizeof(struct variable), .destroy = variable_destroy};
 struct table functions = {.noun = "function", .object_size = sizeof(struct function)};
 
+/* Of a fat binary, the first PTX that is not compressed. */
+static const char *text_in(const char *image)
+{
+    uint64_t size;
+    if (!image || strncmp(image, "\x50\xed\x55\xba", 4) != 0)
+        return image ? image : "";
+    memcpy(&size, image + 8, sizeof size);
+    return memmem(image + 16, size, ".version ", strlen(".version "));
+}
+
 static CUresult load(struct table *table, const void *image, struct module **out)
 {
     REQUIRE_ARGUMENT(image);
     struct context *context = this_call->context ? this_call->context->root : NULL;
     const struct symbol *symbols;
-    TRY(ptx_parse(standin_tool ? standin_tool->ptx_for(image) : image, &symbols));
+    const char *text = standin_tool ? standin_tool->ptx_for(image) : text_in(image);
+    REQUIRE(text, NO_BINARY_FOR_GPU, "The image holds no PTX");
+    REQUIRE(!strstr(text, ".version 99"), UNSUPPORTED_PTX_VERSION, "The PTX is of a later toolkit");
+    TRY(ptx_parse(text, &symbols));
     if (context)
         TRY(host_wait(context->done));
     *out = table_new(table, context);

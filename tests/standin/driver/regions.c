@@ -62,8 +62,8 @@ struct standin_location region_location(const struct region *region)
 
 size_t device_free_bytes(CUdevice device)
 {
-    return DEVICE_MEMORY_BYTES -
-           (used_bytes[device] < DEVICE_MEMORY_BYTES ? used_bytes[device] : DEVICE_MEMORY_BYTES);
+    size_t taken = used_bytes[device] + ((size_t)settings.busy_mib << 20);
+    return taken < DEVICE_MEMORY_BYTES ? DEVICE_MEMORY_BYTES - taken : 0;
 }
 
 static bool occupies_device(enum region_kind kind)

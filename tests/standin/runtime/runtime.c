@@ -22,6 +22,7 @@
 
 /* Each entry point, with a version that selects the ABI that cuda.h declares. */
 #define DRIVER_CALLS(X) \
+    X(cuDriverGetVersion, 2020) \
     X(cuInit, 2000) \
     X(cuDeviceGetCount, 2000) \
     X(cuDevicePrimaryCtxRetain, 7000) \
@@ -104,9 +105,11 @@ static int load_driver(void)
     bool complete = load("cuGetProcAddress", 12000, &driver.look_up);
     if (RUNTIME_VERSION >= 13000)
         complete = complete && load("cuCtxSynchronize", 13000, &driver.synchronize_context);
-#define LOAD(name, version) complete = complete && load(#name, version, &driver.name);
+#define LOAD(name, version) complete = load(#name, version, &driver.name) && complete;
     DRIVER_CALLS(LOAD)
-    if (!complete)
+    int version = 0;
+    if (!driver.cuDriverGetVersion || driver.cuDriverGetVersion(&version) ||
+        version / 1000 < RUNTIME_VERSION / 1000 || !complete)
         return cudaErrorInsufficientDriver;
     return driver.cuInit(0) ?: driver.cuDeviceGetCount(&device_count);
 }

@@ -1,0 +1,205 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "collect/collector.h"
+#include "report/machine.h"
+#include "spool/presence.h"
+#include "store/format.h"
+
+enum {
+    OPTION_QUICK = FIRST_COMMAND_OPTION,
+    OPTION_DEVICE,
+    OPTION_ONCE
+};
+enum {
+    MOST_CONTEXTS = 64,
+    UNATTENDED_SECONDS = 300 /* For a probe that a program or `run` waits for. */
+};
+
+static void show_progress(const char *text)
+{
+    fprintf(stderr, "\r\033[K%s%s", text ? "probing " : "", or_empty(text));
+}
+
+/* Returns false after complaining. */
+static bool can_take_results(const char *trace)
+{
+    const char *problem;
+    enum file_state state = trace_file_state(trace, &problem);
+    if (state != FILE_MISSING && state != FILE_EMPTY && state != FILE_TRACE)
+        return !complain("%s: %s", trace, problem);
+    if (collector_is_running(trace) || spool_census(trace).alive)
+        return !complain("%s is being recorded, and the probe would disturb that program", trace);
+    return true;
+}
+
+/* Returns false after complaining. */
+static bool add_to_trace(const struct probe_results *results, const char *trace)
+{
+    struct collector *collector;
+    enum claim claim = collector_open(trace, false, &collector);
+    if (claim == CLAIM_TAKEN) {
+        probe_store(results, collector_store(collector));
+        collector_run(collector, -1, true);
+    }
+    bool added = claim == CLAIM_TAKEN && !collector_error(collector);
+    if (!added)
+        complain("%s", claim == CLAIM_BUSY
+                           ? "a program began to record into the trace, so the probe's results are not in it"
+                           : collector_error(collector));
+    collector_free(collector);
+    return added;
+}
+
+static int status_of(const struct probe_results *results, bool is_shown)
+{
+    const struct measurement_row *corrupted = probe_first_with(results, RESULT_CORRUPTED),
+                                 *failed = probe_first_with(results, RESULT_FAILED);
+    if (corrupted && !is_shown)
+        complain("the probe found corrupted data; run cuaudit probe");
+    if (corrupted)
+        return EXIT_FINDINGS;
+    arr_each(device, results->devices)
+        if (device->problem)
+            return complain("device %d could not be probed: %s; try cuaudit doctor", (int)device->ordinal,
+                            device->problem);
+    return failed ? complain("some measurements failed: %s", or_empty(failed->problem)) : EXIT_CLEAN;
+}
+
+/* `trace` and `write` may be NULL. */
+static int probe(struct probe_options *options, const char *trace,
+                 void (*write)(FILE *, const struct probe_results *))
+{
+    if (trace && !can_take_results(trace))
+        return EXIT_TROUBLE;
+    struct probe_results results = {0};
+    options->on_progress =
+        isatty(STDERR_FILENO) && strcmp(or_empty(getenv("TERM")), "dumb") != 0 ? show_progress : NULL;
+    probe_run(&results, options);
+    int status = EXIT_TROUBLE;
+    if (results.problem) {
+        complain("cannot probe: %s. %s", results.problem, results.remedy);
+    } else {
+        if (write)
+            write(stdout, &results);
+        fflush(stdout);
+        if (!trace || add_to_trace(&results, trace))
+            status = status_of(&results, write);
+    }
+    probe_results_free(&results);
+    return status;
+}
+
+static bool has_probe(const char *trace)
+{
+    const char *problem;
+    if (trace_file_state(trace, &problem) != FILE_TRACE)
+        return false;
+    struct store *store = store_open_to_read(trace);
+    bool found = store_number(store, "SELECT count(*) FROM raw_probes");
+    store_close(store);
+    return found;
+}
+
+/* For CUAUDIT_PROBE. Each process of a job comes here before its work, and all wait while the first one probes. */
+static int probe_once(const char *trace)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    signal(SIGALRM, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    alarm(UNATTENDED_SECONDS);
+    int fd = open(trace, O_RDONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600);
+    if (fd < 0 || flock(fd, LOCK_EX))
+        return complain("cannot probe into %s: %s", trace, strerror(errno));
+    bool is_due = !has_probe(trace) && !collector_is_running(trace) && !spool_census(trace).alive;
+    return is_due ? probe(&(struct probe_options){.is_quick = true}, trace, NULL) : EXIT_CLEAN;
+}
+
+static void add_uuid(const struct cell *cells, void *options)
+{
+    arrput(((struct probe_options *)options)->uuids, xstrdup(or_empty(cells[0].text)));
+}
+
+/* In a process of its own, so that a driver which fails cannot cost the report. */
+void probe_after_run(const char *trace)
+{
+    fflush(NULL);
+    pid_t child = fork();
+    if (child) {
+        int status = 0;
+        if (child < 0 || (waitpid(child, &status, 0) == child && WIFSIGNALED(status)))
+            complain("the probe did not finish");
+        return;
+    }
+    alarm(UNATTENDED_SECONDS);
+    struct probe_options options = {.is_quick = true};
+    struct store *store = store_open_to_read(trace);
+    store_query(store,
+                "SELECT DISTINCT uuid FROM devices d JOIN objects o ON o.process_id = d.process_id AND o.device = "
+                "d.ordinal "
+                "WHERE o.kind = 'context' AND o.variant <> 'unknown'",
+                add_uuid, &options);
+    store_close(store);
+    _exit(options.uuids ? probe(&options, trace, NULL) : EXIT_CLEAN);
+}
+
+static void add_device(struct probe_options *options, const char *text)
+{
+    char *end;
+    long ordinal = strtol(text, &end, 10);
+    if (!*text || *end || ordinal < 0 || ordinal > INT_MAX)
+        exit(complain("--device takes a device's number, not '%s'", text));
+    if (arrlen(options->ordinals) == MOST_CONTEXTS)
+        exit(complain("--device can be given %d times at most", MOST_CONTEXTS));
+    arrput(options->ordinals, (int)ordinal);
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"output", required_argument, NULL, 'o'},   {"format", required_argument, NULL, 'f'},
+        {"quick", no_argument, NULL, OPTION_QUICK}, {"device", required_argument, NULL, OPTION_DEVICE},
+        {"once", no_argument, NULL, OPTION_ONCE},   {0}};
+    static struct probe_options options;
+    char pattern[PATH_MAX], trace[PATH_MAX];
+    const char *output = NULL;
+    bool json = false, once = false;
+    for (int option; (option = next_option(&command_probe, argc, argv, ":o:", known)) != -1;) {
+        if (option == 'o')
+            output = optarg;
+        else if (option == 'f')
+            json = format_is_json(optarg);
+        else if (option == OPTION_DEVICE)
+            add_device(&options, optarg);
+        options.is_quick |= option == OPTION_QUICK;
+        once |= option == OPTION_ONCE;
+    }
+    if (optind < argc)
+        return complain("probe takes no argument; name a trace with -o");
+    if (once && output)
+        return probe_once(output);
+    if (output && (!*output || !output_pattern_anchor(pattern, output) || !output_pattern_expand(trace, pattern)))
+        return complain("the trace's name is empty or too long");
+    return close_output(stdout, NULL,
+                        probe(&options, output ? trace : NULL, json ? probe_write_json : probe_write_text));
+}
+
+const struct command command_probe = {
+    .name = "probe",
+    .summary = "measure this machine's transfers, latencies and peer links",
+    .help = "usage: cuaudit probe [OPTION...]\n\n"
+            "Measures bandwidth and latency to the host, within each device and between devices, and checks every "
+            "byte.\n\n"
+            "  -o, --output TRACE    also add the results to this trace, whose reports then use them\n"
+            "      --quick           fewer and smaller sizes\n"
+            "      --device N        only this device; may be repeated, and one named twice gets two contexts\n"
+            "      --format FORMAT   text (the default) or json\n\n"
+            "exit status: 0 measured, 1 data was corrupted, 2 something could not be measured\n",
+    .run = run,
+};

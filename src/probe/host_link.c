@@ -1,0 +1,88 @@
+/* Transfers between one device and the host, and within the device, over all sizes. */
+#include <sys/mman.h>
+
+#include "base/machine.h"
+#include "base/units.h"
+#include "probe/rig.h"
+
+static size_t next_size(const struct rig *rig, size_t bytes, size_t largest)
+{
+    size_t factor = rig->options->is_quick ? (bytes < 1024 ? 1024 : 16) : bytes < 256 * MIB ? 4 : 2;
+    return bytes >= largest ? 0 : smaller(bytes * factor, largest);
+}
+
+static void measure_curve(struct rig *rig, struct measurement_row row, const struct flow *flows, int count)
+{
+    size_t largest = smaller(flows->source->bytes, flows->target->bytes);
+    bool is_priced_from = row.method == BY_ENGINE && count == 1 && row.memory != IN_WRITE_COMBINED;
+    for (size_t bytes = rig->options->is_quick && !is_priced_from ? largest : sizeof(uint32_t); bytes;
+         bytes = next_size(rig, bytes, largest)) {
+        row.bytes = (int64_t)bytes;
+        rig_progress(rig, "device %d: %s, %s, %s, %s", flows->card->ordinal, word_name(&probe_test_words, row.test),
+                     word_name(&probe_memory_words, row.memory), word_name(&probe_method_words, row.method),
+                     format_bytes(row.bytes).text);
+        measure_flows(rig, row, flows, count);
+    }
+}
+
+/* Room for a source and a target. */
+static void *allocate_on_host(struct rig *rig, enum probe_memory memory, size_t *bytes)
+{
+    unsigned flags = CU_MEMHOSTALLOC_DEVICEMAP | (memory == IN_WRITE_COMBINED ? CU_MEMHOSTALLOC_WRITECOMBINED : 0);
+    CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
+    for (void *start; *bytes >= MIB && result == CUDA_ERROR_OUT_OF_MEMORY; *bytes /= 2) {
+        if (memory != IN_PAGEABLE)
+            result = cuda.allocate_pinned(&start, 2 * *bytes, flags);
+        else if ((start = mmap(NULL, 2 * *bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+                               -1, 0)) != MAP_FAILED)
+            result = CUDA_SUCCESS;
+        if (!result)
+            return start;
+    }
+    rig_note(rig, result, "allocate on the host");
+    return NULL;
+}
+
+static size_t host_bytes_wanted(const struct rig *rig, const struct card *card)
+{
+    size_t available = host_memory_bytes("MemAvailable");
+    size_t bytes = smaller(card->source.bytes, rig->options->is_quick ? 64 * MIB : SIZE_MAX);
+    return available ? size_within(bytes, available / 8) : bytes;
+}
+
+static void measure_memory(struct rig *rig, struct card *card, enum probe_memory memory)
+{
+    struct measurement_row row = {.device = card->position, .peer = -1, .memory = memory, .method = BY_ENGINE};
+    size_t bytes = host_bytes_wanted(rig, card);
+    ATTEMPT(rig, set_context, card->context);
+    char *start = rig->failure ? NULL : allocate_on_host(rig, memory, &bytes);
+    if (!start) {
+        rig_add(rig, row, NULL, 0);
+        return;
+    }
+    struct buffer source = {card, memory, (CUdeviceptr)start, bytes},
+                  target = {card, memory, (CUdeviceptr)(start + bytes), bytes};
+    buffer_fill(rig, &source);
+    buffer_clear(rig, &target);
+    const struct flow flows[] = {{card, &card->lanes[0], &source, &card->target},
+                                 {card, &card->lanes[1], &card->source, &target}};
+    for (; row.method <= (memory == IN_PAGEABLE ? BY_ENGINE : BY_KERNEL); row.method++)
+        for (row.test = TEST_UPLOAD; row.test <= TEST_DUPLEX; row.test++)
+            measure_curve(rig, row, &flows[row.test == TEST_DOWNLOAD], row.test == TEST_DUPLEX ? 2 : 1);
+    if (memory == IN_PINNED)
+        measure_reads(rig, (struct measurement_row){.test = TEST_HOST_READ, card->position, -1, memory, BY_KERNEL},
+                      card, &source);
+    if (memory == IN_PAGEABLE)
+        munmap(start, 2 * bytes);
+    else
+        cuda.free_pinned(start);
+}
+
+void measure_host_link(struct rig *rig, struct card *card)
+{
+    for (enum probe_method method = BY_ENGINE; method <= BY_KERNEL; method++)
+        measure_curve(rig, (struct measurement_row){.test = TEST_LOCAL, card->position, -1, IN_DEVICE, method},
+                      &(struct flow){card, card->lanes, &card->source, &card->target}, 1);
+    for (enum probe_memory memory = IN_PAGEABLE; memory <= IN_WRITE_COMBINED; memory++)
+        measure_memory(rig, card, memory);
+}

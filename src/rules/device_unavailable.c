@@ -1,0 +1,66 @@
+/* A context that the device's compute mode refused. */
+#include "rules/rule.h"
+
+enum {
+    DEVICE_UNAVAILABLE = 46,
+    INVALID_DEVICE = 101,
+    UNKNOWN_ERROR = 999,
+    MODE_PROHIBITED = 2,
+    MODE_EXCLUSIVE = 3
+};
+
+static bool opens_context(const struct call *call)
+{
+    const char *name = or_empty(call->api->name);
+    return call->api->layer == LAYER_DRIVER &&
+           (starts_with(name, "cuCtxCreate") || !strcmp(name, "cuDevicePrimaryCtxRetain"));
+}
+
+/* A program that tries one device after another is right to. */
+static enum severity severity_of(const struct failure *failure)
+{
+    if (failure->recovered || failure->at_shutdown)
+        return SEVERITY_NOTE;
+    if (failure->by_library)
+        return severity_in_library(failure);
+    return failure->call.process->exit_status > 0 ? SEVERITY_ERROR : SEVERITY_WARNING;
+}
+
+static bool on_failure(struct audit *audit, const struct failure *failure)
+{
+    /* The value is the ordinal plus one, and older traces have none. */
+    int64_t device = opens_context(&failure->call) && !failure->unlogged && failure->call.row.value > 0
+                         ? failure->call.row.value - 1
+                         : NO_DEVICE;
+    int64_t mode = model_device_attribute(audit->model, failure->call.process->id, device, "compute_mode");
+    bool is_restricted = mode == MODE_PROHIBITED || mode == MODE_EXCLUSIVE;
+    if (failure->code != DEVICE_UNAVAILABLE &&
+        !(is_restricted && (failure->code == INVALID_DEVICE || failure->code == UNKNOWN_ERROR)))
+        return false;
+    struct finding *finding = finding_at(audit, &rule_device_unavailable, severity_of(failure), &failure->call,
+                                         say(audit, "%" PRId64, mode), failure->count);
+    if (finding->message)
+        return true;
+    const char *name = device == NO_DEVICE ? "the device" : say(audit, "device %" PRId64, device);
+    finding->message = say(audit, "%s could not use %s: %s", failure->api_name, name,
+                           mode == MODE_PROHIBITED  ? "its compute mode is prohibited"
+                           : mode == MODE_EXCLUSIVE ? "its compute mode is exclusive, and it has a context already"
+                                                    : "it is busy or unavailable");
+    if (mode == MODE_EXCLUSIVE)
+        finding->fix = "Run one process at a time on it, give each a device with CUDA_VISIBLE_DEVICES, or use MPS.";
+    finding_add_site(audit, finding, failure->unlogged ? "before" : "call", &failure->call,
+                     failure->unlogged ? "it came after this call" : "this call needed a context");
+    finding_add_result(audit, finding, failure);
+    return true;
+}
+
+const struct rule rule_device_unavailable = {
+    .id = "device-unavailable",
+    .what = "A device refused a context, because its compute mode is prohibited, or is exclusive and it is taken.",
+    .why = "Nothing can run on it, and the next CUDA call is blamed for a setting of the machine.",
+    .fix = "Choose another device with CUDA_VISIBLE_DEVICES, or have the mode changed with nvidia-smi -c DEFAULT. "
+           "cuaudit doctor shows the modes.",
+    .limits = "It is an error if the process then did no GPU work and failed, and a note if it went on to do some. "
+              "It has been tested on the stand-in driver only.",
+    .on_failure = on_failure,
+};

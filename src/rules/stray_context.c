@@ -1,0 +1,109 @@
+/* A context on a device that its process never works on. */
+#include "base/hash.h"
+#include "rules/rule.h"
+
+struct state {
+    struct number_entry *is_used;  /* By process and device. */
+    struct number_entry *works_on; /* For each process, one such device plus one. */
+    struct number_entry *seen;     /* Works, and contexts. */
+    int64_t *opening_ids;
+};
+
+static void use(struct state *state, const struct call *call, int64_t device)
+{
+    hmput(state->is_used, hash_number(call->process->id, device), true);
+}
+
+/* Memory that another device's work uses needs its context too. */
+static void use_memory(struct audit *audit, struct state *state, const struct call *call, int64_t work_id)
+{
+    struct store *store = model_store(audit->model);
+    uint64_t key = hash_number(call->process->id, work_id);
+    if (!work_id || hmget(state->seen, key))
+        return;
+    hmput(state->seen, key, true);
+    size_t count;
+    const struct copy_row *copies = store_list(store, copy, work_id, &count);
+    for (size_t i = 0; i < count; i++) {
+        use(state, call, copies[i].source_device);
+        use(state, call, copies[i].target_device);
+    }
+    const struct pointer_row *pointers = store_list(store, pointer, work_id, &count);
+    for (size_t i = 0; i < count; i++)
+        use(state, call, model_object(audit->model, pointers[i].allocation_id)->device);
+    use(state, call, store_get(store, memset, work_id)->device);
+}
+
+static void on_call(struct audit *audit, const struct call *call, void *data)
+{
+    struct state *state = data;
+    const struct object_row *made = model_object(audit->model, call->row.created_id);
+    if (call->row.result || call->api->layer != LAYER_DRIVER)
+        return;
+    if (action_is_timed(call->api->action)) {
+        int64_t device = model_running_context(audit->model, call)->device;
+        use(state, call, device);
+        use_memory(audit, state, call, call->row.work_id);
+        hmput(state->works_on, call->process->id, device + 1);
+    } else if (call->api->action == ACTION_SHARE || made->variant == VARIANT_IPC) {
+        use(state, call, model_object(audit->model, call->row.context_id)->device);
+    } else if (made->kind == OBJECT_CONTEXT && made->variant != VARIANT_GREEN &&
+               made->created_call_id == call->row.id) {
+        arrput(state->opening_ids, call->row.id);
+    }
+}
+
+static void tell(struct audit *audit, const struct call *opening, int64_t working_device)
+{
+    const struct object_row *context = model_object(audit->model, opening->row.created_id);
+    const struct frame *site = stack_site(model_stack(audit->model, opening->row.stack_id));
+    struct call end = model_call(audit->model, context->destroyed_call_id);
+    bool was_brief = end.row.id && opening->process->exiting_ns && end.row.start_ns < opening->process->exiting_ns;
+    bool is_own = site && site->origin == ORIGIN_OWN;
+    struct finding *finding = finding_at(audit, &rule_stray_context,
+                                         is_own && !was_brief ? SEVERITY_WARNING : SEVERITY_NOTE, opening, "", 1);
+    if (finding->message)
+        return;
+    finding->message = say(audit,
+                           "%s opened a context on device %" PRId64 ", but the process works on device %" PRId64
+                           " and never on that one",
+                           model_call_name(audit->model, opening), context->device, working_device);
+    if (context->device == 0 &&
+        store_get(model_store(audit->model), thread, opening->row.thread_id)->tid != opening->process->pid)
+        finding->fix = say(
+            audit, "A new thread starts on device 0: call cudaSetDevice(%" PRId64 ") in it before anything else.",
+            working_device);
+    finding_add_site(audit, finding, "created", opening, "the context is opened here");
+}
+
+static void on_end(struct audit *audit, void *data)
+{
+    struct state *state = data;
+    arr_each(id, state->opening_ids) {
+        struct call opening = model_call(audit->model, *id);
+        int64_t device = model_object(audit->model, opening.row.created_id)->device,
+                works_on = hmget(state->works_on, opening.process->id);
+        bool is_whole = opening.process->ending == ENDING_EXIT || opening.process->ending == ENDING_ABRUPT;
+        if (is_whole && works_on && device != NO_DEVICE &&
+            !hmget(state->is_used, hash_number(opening.process->id, device)))
+            tell(audit, &opening, works_on - 1);
+    }
+    hmfree(state->is_used);
+    hmfree(state->works_on);
+    hmfree(state->seen);
+    arrfree(state->opening_ids);
+}
+
+const struct rule rule_stray_context = {
+    .id = "stray-context",
+    .what = "A process opened a context on a device that it never works on.",
+    .why = "A context takes hundreds of megabytes of that device's memory, and in exclusive mode the whole device. "
+           "With one process for each GPU, device 0 gets one from every process.",
+    .fix = "Choose the device before the first CUDA call of every thread, or show the process only its own with "
+           "CUDA_VISIBLE_DEVICES.",
+    .limits = "A process that does no GPU work at all is not reported. It is a note if no line of yours led to it, "
+              "or if the program closed the context again. It has been tested on the stand-in driver only.",
+    .state_bytes = sizeof(struct state),
+    .on_call = on_call,
+    .on_end = on_end,
+};

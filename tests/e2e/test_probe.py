@@ -1,0 +1,170 @@
+"""The probe on the stand-in driver, which shows its paths and measures nothing."""
+
+import itertools
+import os
+import pty
+import shutil
+import subprocess
+
+import pytest
+from harness import PROJECT, Trace, wait_until
+
+pytestmark = pytest.mark.standin
+
+SMALL_CARDS = {"STANDIN_FREE_MIB": 5, "STANDIN_SLEEP": 0}
+
+
+def probe(bench, *options, status=0, **settings):
+    env = SMALL_CARDS | {f"STANDIN_{name.upper()}": value for name, value in settings.items()}
+    return bench.json("probe", *options, env=env, status=status)
+
+
+def matrix(results, test, method, access):
+    rows = [
+        row
+        for row in results["measurements"]
+        if (row["test"], row["method"], row["peer_access"]) == (test, method, access)
+    ]
+    return {(row["device"], row["peer"]): row["result"] for row in rows}
+
+
+def pairs(count, result_of):
+    return {(a, b): "measured" if a == b else result_of(a, b) for a, b in itertools.product(range(count), repeat=2)}
+
+
+def test_every_kind_of_transfer_is_measured_at_every_size_that_fits(bench):
+    results = probe(bench, devices=1)
+    rows = results["measurements"]
+    assert {row["result"] for row in rows} == {"measured"}
+    assert all(row["least_ns"] <= row["median_ns"] <= row["most_ns"] for row in rows)
+    kinds = [("pageable", "copy_engine"), *itertools.product(["pinned", "write_combined"], ["copy_engine", "kernel"])]
+    for test, kind in itertools.product(["upload", "download", "duplex"], kinds):
+        sizes = [row["bytes"] for row in rows if (row["test"], row["memory"], row["method"]) == (test, *kind)]
+        assert sizes == [4**power for power in range(1, 11)]
+    others = {
+        "local",
+        "pin_allocate",
+        "pin_register",
+        "launch_call",
+        "launch_round_trip",
+        "event_round_trip",
+        "host_read",
+    }
+    assert others <= {row["test"] for row in rows}
+    assert "sizes end at 1.0 MiB" in results["devices"][0]["note"]
+    manual = (PROJECT / "docs/machine.md").read_text()
+    names = {*results, *results["devices"][0], *rows[0], *(row["test"] for row in rows)}
+    assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_one_device_gives_its_diagonal_and_stand_in_figures_say_what_they_are(bench):
+    text = bench.cuaudit("probe", "--quick", env=SMALL_CARDS | {"STANDIN_DEVICES": 1}).stdout.splitlines()
+    assert text[0] == text[-1] == "These figures come from the stand-in driver. They are not measurements."
+    assert text[-2].startswith("There is one device")
+    assert probe(bench, "--quick")["simulated"]
+
+
+@pytest.mark.parametrize("count", [2, 4, 8])
+@pytest.mark.parametrize(
+    ("settings", "one_way", "both_ways", "status"),
+    [
+        ({}, lambda a, b: "measured", "measured", 0),
+        ({"peers": "none"}, lambda a, b: "no_access", "no_access", 0),
+        ({"peers": "upward"}, lambda a, b: "measured" if a < b else "no_access", "no_access", 0),
+        ({"peer_limit": 1}, lambda a, b: "measured", "measured", 0),
+        ({"peer_limit": 0}, lambda a, b: "peer_limit", "peer_limit", 0),
+        ({"peers": "corrupt"}, lambda a, b: "corrupted", "corrupted", 1),
+    ],
+    ids=["all", "none", "one_way", "one_peer_left", "no_peer_left", "corrupt"],
+)
+def test_peer_matrices(bench, count, settings, one_way, both_ways, status):
+    results = probe(bench, "--quick", devices=count, status=status, **settings)
+    for test in ("peer", "peer_duplex", "peer_latency"):
+        assert matrix(results, test, "copy_engine", False) == pairs(count, lambda a, b: "measured")
+    for method in ("copy_engine", "kernel"):
+        assert matrix(results, "peer", method, True) == pairs(count, one_way)
+        assert matrix(results, "peer_duplex", method, True) == pairs(count, lambda a, b: both_ways)
+    assert all((row["median_ns"] is None) == (row["result"] != "measured") for row in results["measurements"])
+
+
+def test_more_devices_than_one_can_have_peers(bench):
+    assert matrix(probe(bench, "--quick", devices=10), "peer", "kernel", True) == pairs(10, lambda a, b: "measured")
+
+
+def test_corruption_is_said_in_words(bench):
+    text = bench.cuaudit("probe", "--quick", env=SMALL_CARDS | {"STANDIN_PEERS": "corrupt"}, status=1).stdout
+    assert "device 0 to device 1, first in peer: 1 word arrived wrong" in text
+    assert "CORRUPTED" in text
+
+
+def test_device_named_twice_gets_two_contexts(bench):
+    results = probe(bench, "--quick", "--device", 1, "--device", 1, free_mib=16)
+    assert [device["ordinal"] for device in results["devices"]] == [1, 1]
+    assert matrix(results, "peer", "copy_engine", False) == pairs(2, lambda a, b: "measured")
+
+
+def test_unavailable_device_is_named_and_the_rest_are_probed(bench):
+    results = probe(bench, "--quick", modes="2", status=2)
+    assert "DEVICE_UNAVAILABLE" in results["devices"][0]["problem"]
+    assert {row["device"] for row in results["measurements"]} == {1}
+
+
+def test_refusals(bench):
+    (bench.folder / "notes.txt").write_text("mine")
+    assert "not a cuaudit trace" in bench.complaint("probe", "-o", "notes.txt")
+    assert "there is no device 7" in bench.complaint("probe", "--device", 7)
+    assert "a device's number" in bench.complaint("probe", "--device", "x")
+    assert "NO_DEVICE" in bench.complaint("probe", "-o", "trace.db", env={"STANDIN_DEVICES": 0})
+    assert "OUT_OF_MEMORY" in bench.cuaudit("probe", env={"STANDIN_FREE_MIB": 1}, status=2).stderr
+    assert (bench.files(), (bench.folder / "notes.txt").read_text()) == (["notes.txt"], "mine")
+
+
+def test_progress_shows_only_on_a_terminal(bench):
+    env = SMALL_CARDS | {"STANDIN_DEVICES": 1, "TERM": "xterm"}
+    assert bench.cuaudit("probe", "--quick", env=env).stderr == ""
+    screen, terminal = pty.openpty()
+    bench.start(bench.tool, "probe", "--quick", env=env, stderr=terminal, stdout=subprocess.DEVNULL).wait()
+    assert b"probing device 0: local" in os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_results_join_a_trace_and_stand_in_figures_price_nothing(bench):
+    trace = bench.record("decoding", "copies")
+    calls = trace.value("SELECT count(*) FROM calls")
+    results = probe(bench, "--quick", "-o", trace.path)
+    assert trace.rows("SELECT count(*), min(is_simulated) FROM measurements") == [(len(results["measurements"]), 1)]
+    assert (trace.value("SELECT count(*) FROM calls"), bench.files()) == (calls, ["trace.db"])
+    assert trace.report()["summary"]["copies"] == []
+    assert "stand-in driver and measured nothing" in trace.blind_spots()
+
+
+def probe_and_work_times(trace):
+    """On the wall clock: the start of the one probe, the first call, and the last."""
+    first, last = trace.rows("SELECT min(wall_ns), max(wall_ns + end_ns - start_ns) FROM processes")[0]
+    return trace.value("SELECT DISTINCT wall_ns FROM measurements"), first, last
+
+
+def test_run_probes_the_programs_devices_after_its_work(bench):
+    trace = bench.record("process", "clean", flags=["--probe"], env=SMALL_CARDS)
+    probed, _, last = probe_and_work_times(trace)
+    assert probed > last
+    assert trace.column("SELECT DISTINCT device FROM measurements") == [0]
+    assert (trace.process.stdout, trace.report()["summary"]["processes"]) == ("ok\n", 1)
+
+
+def test_variable_probes_once_before_any_process_works(bench):
+    job = f"for rank in 1 2 3; do {bench.programs / 'process'} clean & done; wait"
+    trace = bench.record(shutil.which("sh"), "-c", job, bare=True, env=SMALL_CARDS | {"CUAUDIT_PROBE": 1})
+    probed, first, _ = probe_and_work_times(trace)
+    assert probed < first
+    assert (trace.process.stdout, trace.process.stderr) == ("ok\n" * 3, "")
+    assert (trace.report()["summary"]["processes"], trace.report()["summary"]["complete"]) == (3, True)
+
+
+def test_no_probe_beside_a_program_that_is_being_recorded(bench):
+    with bench.start(bench.tool, "run", "--", shutil.which("cat"), stdin=subprocess.PIPE) as running:
+        trace = Trace(bench, bench.folder / "trace.db")
+        wait_until(lambda: (bench.folder / "trace.db-wal").exists())
+        assert "is being recorded" in bench.complaint("probe", "-o", trace.path)
+        running.communicate()
