@@ -243,6 +243,9 @@ void order_submit(struct order *order, step_id id)
     const struct step *step = order->step;
     changes changed = changes_of(order, id);
     enum awaits awaits = changed & (CHANGE_NO_WAIT | CHANGE_POSTPONE) ? AWAITS_NOTHING : step->awaits;
+    /* A query that another wait had made sure of may fail once that wait is gone. */
+    if (order->plan && step->kind == STEP_POLL && !step->after)
+        awaits = AWAITS_NOTHING;
     clock_clear(&order->seen);
     if (order->lane) {
         enqueue(order, id, awaits);

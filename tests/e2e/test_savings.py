@@ -98,6 +98,11 @@ def test_advice_is_conditional_where_the_host_may_use_the_result(bench, scenario
     assert finding["conditional"] == conditional == any("conditional: " in detail for detail in finding["details"])
 
 
+def test_query_does_not_stand_in_for_the_sync_before_it(bench):
+    [finding] = of_rule(bench.record("waste", "sync_before_a_query"), "redundant-sync")
+    assert f"at waste.c:{at('step')}, and have kernel `add` at waste.c:{at('queried')} wait" in finding["fix"]
+
+
 def test_implied_sync_is_a_note(bench):
     [finding] = bench.record("waste", "second_sync").findings("redundant-sync")
     assert (finding["severity"], sites(finding)) == ("note", [("wait", at("implied"))])

@@ -337,6 +337,18 @@ static void one_sync_hides_another(void)
     steps(sync_twice);
 }
 
+static void query_and_hand_over(void)
+{
+    synchronize();
+    (void)cuStreamQuery(a);
+    ADD(b, one, two); /* at: queried */
+}
+
+static void sync_before_a_query(void)
+{
+    steps(query_and_hand_over);
+}
+
 static void pageable_batches(void)
 {
     set_up();
@@ -380,4 +392,5 @@ MAIN(SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
      SCENARIO(device_wide_wait), SCENARIO(blocking_copy), SCENARIO(sync_every_step),
      SCENARIO(sync_for_another_stream), SCENARIO(sync_for_a_timer), SCENARIO(sync_for_mapped_memory),
      SCENARIO(sync_for_another_process), SCENARIO(readback_every_step), SCENARIO(second_sync),
-     SCENARIO(one_sync_hides_another), SCENARIO(pageable_batches), SCENARIO(word_by_word), SCENARIO(staged_copies))
+     SCENARIO(one_sync_hides_another), SCENARIO(pageable_batches), SCENARIO(word_by_word), SCENARIO(staged_copies),
+     SCENARIO(sync_before_a_query))
