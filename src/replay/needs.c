@@ -26,6 +26,7 @@ struct stream_notes {
     step_id *host_uses; /* Oldest first. */
     ptrdiff_t first_unawaited;
     step_id last_firm;
+    int32_t waiter; /* For its host uses; see waiters_with. */
 };
 
 struct search {
@@ -36,6 +37,7 @@ struct search {
     int32_t *with_firm, *with_host_uses; /* Streams. */
     step_id *firm_before;                /* For each step, the latest in its stream that all need. */
     int32_t *last_stream_of_thread;
+    int32_t waiter; /* For the host uses of any stream. */
     struct step *step;
     bool has_marked;
 };
@@ -187,8 +189,18 @@ static void note_work(struct search *search)
         search->last_stream_of_thread[step->thread] = step->stream;
 }
 
+/* A host use goes to the first wait that covers it, which need not be the one that the host relies on. */
+static bool shares_host_uses(const struct search *search)
+{
+    const struct step *step = search->step;
+    int32_t stream = step->awaits == AWAITS_EVENT ? search->program->steps[step->follows].stream : step->stream;
+    int32_t waiter = step->awaits == AWAITS_CONTEXT ? search->waiter : search->streams[stream].waiter;
+    return waiter && waiter != step->thread && step->kind != STEP_POLL;
+}
+
 static void add_host_uses(struct search *search)
 {
+    search->step->shares_uses = shares_host_uses(search);
     for (ptrdiff_t i = arrlen(search->with_host_uses); i-- > 0;) {
         int32_t stream = search->with_host_uses[i];
         struct stream_notes *notes = &search->streams[stream];
@@ -199,6 +211,8 @@ static void add_host_uses(struct search *search)
                 break;
             bool is_guaranteed = order_on_host(search->order, stream, GUARANTEED) >= use;
             add_need(search, (struct need){use, is_guaranteed ? GUARANTEED : INCIDENTAL, NEED_HOST_USE});
+            notes->waiter = waiters_with(notes->waiter, search->step);
+            search->waiter = waiters_with(search->waiter, search->step);
         }
         if (notes->first_unawaited == arrlen(notes->host_uses)) {
             arrclear(notes->host_uses);

@@ -370,6 +370,8 @@ struct outcome order_with(const struct program *program, const changes *plan)
         if (plan)
             order->outcome.is_unsafe |= (plan[id] & CHANGES_OF_ORDER && !may_change(program, step)) ||
                                         (step->needs_all && !follows_added_lanes(order));
+        if (plan && step->shares_uses)
+            order->outcome.leaves_host_uses |= plan[id] & CHANGES_OF_ORDER || hmlen(order->added_lanes);
         order_submit(order, id);
         for (int32_t i = 0; needs && i < step->need_count; i++)
             if (needs[i].kind == NEED_FREE || needs[i].kind == NEED_HOST_USE)

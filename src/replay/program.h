@@ -65,6 +65,7 @@ struct step {
     bool needs_all;     /* It must stay behind all that it follows. */
     bool needed_by_all; /* All that follows it must stay behind it. */
     bool needs_after;   /* It uses memory that `after` does. */
+    bool shares_uses;   /* A query or another thread holds needs of the host that may be this wait's too. */
     step_id after;      /* The newest unfinished work that it waits for, or is queued behind in its stream. */
     step_id across;     /* The same in other streams, by a device-wide wait or by the legacy stream's rule. */
     int32_t first_need, need_count;
@@ -170,6 +171,12 @@ static inline bool step_has_times(const struct step *step)
 static inline bool step_is_work(const struct step *step)
 {
     return step->kind <= STEP_STREAM_OP || step->is_timed_record || step->needed_by_all;
+}
+
+/* Who has seen work finish: 0 for nobody, a thread, or -1 if it was several threads or a query. */
+static inline int32_t waiters_with(int32_t waiter, const struct step *wait)
+{
+    return wait->kind == STEP_POLL || (waiter && waiter != wait->thread) ? -1 : wait->thread;
 }
 
 static inline bool site_can_spread(const struct site_facts *site)

@@ -14,12 +14,24 @@ static bool is_candidate(const struct program *program, const struct step *step)
            !is_readback(program, &program->steps[step->companion]);
 }
 
+/* For each site, whether it may have work to wait for. A query or another thread may see that work finish first in
+ * one run, and not in the next. */
+static bool *sites_that_wait(const struct program *program)
+{
+    bool *ever_waits = xcalloc(arrlenu(program->sites), sizeof *ever_waits);
+    int32_t waiter = 0;
+    steps_each(step, program) {
+        ever_waits[step->site] |= step->after || !is_candidate(program, step) || (waiter && waiter != step->thread);
+        if (step->awaits && (step->after || step_is_in_stream(step)))
+            waiter = waiters_with(waiter, step);
+    }
+    return ever_waits;
+}
+
 static void propose(struct search *search)
 {
     const struct program *program = search->program;
-    bool *ever_waits = xcalloc(arrlenu(program->sites), sizeof *ever_waits);
-    steps_each(step, program)
-        ever_waits[step->site] |= step->after || !is_candidate(program, step);
+    bool *ever_waits = sites_that_wait(program);
     step_id last_work = 0;
     steps_each(step, program) {
         last_work = step_runs_on_gpu(step) ? id_of(program, step) : last_work;

@@ -103,6 +103,15 @@ def test_query_does_not_stand_in_for_the_sync_before_it(bench):
     assert f"at waste.c:{at('step')}, and have kernel `add` at waste.c:{at('queried')} wait" in finding["fix"]
 
 
+def test_query_that_happened_to_succeed_implies_no_sync(bench):
+    assert bench.record("waste", "sync_after_a_lucky_query").findings("redundant-sync") == []
+
+
+def test_sync_is_conditional_although_another_thread_waited_first(bench):
+    findings = bench.record("waste", "sync_in_two_threads").findings("redundant-sync")
+    assert [f["conditional"] for f in findings if f["sites"][0]["line"] == at("sync")] == [True]
+
+
 def test_implied_sync_is_a_note(bench):
     [finding] = bench.record("waste", "second_sync").findings("redundant-sync")
     assert (finding["severity"], sites(finding)) == ("note", [("wait", at("implied"))])

@@ -1,5 +1,6 @@
 /* Programs that lose time, and ones that only look so. With FIXED set, each takes the advice that it should get.
  */
+#include <pthread.h>
 #include <stdbool.h>
 #include <time.h>
 
@@ -349,6 +350,37 @@ static void sync_before_a_query(void)
     steps(query_and_hand_over);
 }
 
+static void sync_after_a_lucky_query(void)
+{
+    set_up();
+    CHECK(FILL(fill, a, pinned));
+    work_on_host(5);
+    CHECK(cuStreamQuery(a));
+    synchronize();
+}
+
+static void *wait_elsewhere(void *unused)
+{
+    use_device(0);
+    finish();
+    return unused;
+}
+
+static void write_pinned_for_two(void)
+{
+    pthread_t thread;
+    CHECK(FILL(fill, a, pinned));
+    CHECK(pthread_create(&thread, NULL, wait_elsewhere, NULL));
+    work_on_host(4);
+    synchronize();
+    CHECK(pthread_join(thread, NULL));
+}
+
+static void sync_in_two_threads(void)
+{
+    steps(write_pinned_for_two);
+}
+
 static void pageable_batches(void)
 {
     set_up();
@@ -393,4 +425,4 @@ MAIN(SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
      SCENARIO(sync_for_another_stream), SCENARIO(sync_for_a_timer), SCENARIO(sync_for_mapped_memory),
      SCENARIO(sync_for_another_process), SCENARIO(readback_every_step), SCENARIO(second_sync),
      SCENARIO(one_sync_hides_another), SCENARIO(pageable_batches), SCENARIO(word_by_word), SCENARIO(staged_copies),
-     SCENARIO(sync_before_a_query))
+     SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads), SCENARIO(sync_before_a_query))
