@@ -115,6 +115,22 @@ static bool frees_host(const struct program *program, const struct cause *cause)
     return false;
 }
 
+static bool leaves_timer(const struct program *program, const struct cause *cause)
+{
+    step_id first = 0, last = 0;
+    steps_each(step, program) {
+        last = step->is_timed_record ? id_of(program, step) : last;
+        first = first ? first : last;
+    }
+    arr_each(edit, cause->edits) {
+        const struct step *step = &program->steps[edit->step];
+        bool escapes = step->kind == STEP_EVENT_WAIT || (edit->change & CHANGES_OF_STREAM && !step->awaits);
+        if (escapes && first < edit->step && edit->step < last)
+            return true;
+    }
+    return false;
+}
+
 /* Taking out a host wait cannot part work that one stream holds. */
 static bool rests_on_arguments(const struct program *program, const struct cause *cause)
 {
@@ -139,6 +155,8 @@ static bool weigh_alone(struct council *council, struct cause *cause)
     trial.is_safe = trial.is_safe && take_repairs(council, cause, trial.links, true) &&
                     (council->replay->is_faithful || !is_futile(council, cause, trial.links));
     cause->leaves_host_uses = trial.leaves_host_uses;
+    cause->leaves_timer = leaves_timer(council->program, cause);
+    cause->changes_order = changes_order(cause);
     cause->frees_host = frees_host(council->program, cause);
     cause->is_unverified = !cause->is_implied && rests_on_arguments(council->program, cause);
     cause->saving_ns = saving_of(council, &trial);

@@ -75,14 +75,17 @@ static void tell_conditions(const struct telling *telling)
 {
     const struct cause *cause = telling->cause;
     struct finding *finding = telling->finding;
-    bool may_hand_over = cause->frees_host && !cause->is_implied && telling->replay->program->shares_memory;
+    bool may_hand_over = cause->changes_order && !cause->is_implied && telling->replay->program->shares_memory;
     bool has_condition = finding->is_conditional;
-    finding->is_conditional |= cause->leaves_host_uses || may_hand_over;
+    finding->is_conditional |= cause->leaves_host_uses || cause->leaves_timer || may_hand_over;
     finding->is_unverified = cause->is_unverified;
     if (cause->leaves_host_uses && !has_condition)
         arrput(finding->details,
                "conditional: the host may use memory or a timer that this wait covers, and has to wait "
                "before it does");
+    if (cause->leaves_timer)
+        arrput(finding->details,
+               "conditional: if events time this work, the one that stops the timer has to wait for all of it");
     if (may_hand_over)
         arrput(finding->details,
                "conditional: the process uses MPI or shares memory, and has to wait before it hands a buffer over");

@@ -112,6 +112,16 @@ def test_sync_is_conditional_although_another_thread_waited_first(bench):
     assert [f["conditional"] for f in findings if f["sites"][0]["line"] == at("sync")] == [True]
 
 
+@pytest.mark.parametrize(
+    ("scenario", "reason"),
+    [("kernels_for_another_process", "hands a buffer over"), ("timed_kernels", "timer"), ("timed_join", "timer")],
+)
+def test_work_that_leaves_a_later_wait_behind_is_conditional(bench, scenario, reason):
+    [finding] = of_rule(bench.record("waste", scenario), "false-dependency")
+    assert finding["conditional"]
+    assert [reason in detail for detail in finding["details"] if detail.startswith("conditional: ")] == [True]
+
+
 def test_implied_sync_is_a_note(bench):
     [finding] = bench.record("waste", "second_sync").findings("redundant-sync")
     assert (finding["severity"], sites(finding)) == ("note", [("wait", at("implied"))])

@@ -381,6 +381,53 @@ static void sync_in_two_threads(void)
     steps(write_pinned_for_two);
 }
 
+static void kernels_for_another_process(void)
+{
+    set_up();
+    CHECK(cuIpcGetMemHandle(&(CUipcMemHandle){0}, one));
+    for (int job = 0; job < 4; job++)
+        SPIN(a, 10);
+    synchronize();
+}
+
+static void timed_rounds(int rounds, void (*work)(void))
+{
+    set_up();
+    CUevent begun = new_event(), ended = new_event();
+    for (int round = 0; round < rounds; round++) {
+        work_on_host(20);
+        CHECK(cuEventRecord(begun, a));
+        work();
+        CHECK(cuEventRecord(ended, a));
+        CHECK(cuEventSynchronize(ended));
+        CHECK(cuEventElapsedTime(&(float){0}, begun, ended));
+    }
+}
+
+static void spin_in_line(void)
+{
+    for (int job = 0; job < 4; job++)
+        SPIN(a, 10);
+}
+
+static void timed_kernels(void)
+{
+    timed_rounds(1, spin_in_line);
+}
+
+static void spin_and_join(void)
+{
+    CUevent done = new_event();
+    SPIN(b, 30);
+    CHECK(cuEventRecord(done, b));
+    CHECK(cuStreamWaitEvent(a, done, 0));
+}
+
+static void timed_join(void)
+{
+    timed_rounds(2, spin_and_join);
+}
+
 static void pageable_batches(void)
 {
     set_up();
@@ -425,4 +472,5 @@ MAIN(SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
      SCENARIO(sync_for_another_stream), SCENARIO(sync_for_a_timer), SCENARIO(sync_for_mapped_memory),
      SCENARIO(sync_for_another_process), SCENARIO(readback_every_step), SCENARIO(second_sync),
      SCENARIO(one_sync_hides_another), SCENARIO(pageable_batches), SCENARIO(word_by_word), SCENARIO(staged_copies),
+     SCENARIO(kernels_for_another_process), SCENARIO(timed_kernels), SCENARIO(timed_join),
      SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads), SCENARIO(sync_before_a_query))
