@@ -71,7 +71,8 @@ static const char *fix_of(const struct telling *telling)
                "CUDA_MODULE_LOADING=EAGER.";
     if (variant == FREE)
         return telling->step->is_explicit
-                   ? "Keep the buffer for its next use, and release it when the work is done."
+                   ? "Keep the buffer, and release it when the work is done. Until then, reuse it only in the "
+                     "stream that last used it."
                    : "Keep the object that owns the memory, or the allocator's cache, until the work is done.";
     if (variant == MOVE)
         return "Make it a cudaMemcpyAsync in a non-blocking stream of its own, and synchronize that stream.";

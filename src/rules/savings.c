@@ -54,18 +54,31 @@ void tell_speed(const struct telling *telling, const char *kind_of_copy)
                is_assumed ? "as is usual for this GPU's link" : "as one in this run did"));
 }
 
-static void tell_repair(const struct telling *telling, const struct link *repair)
+/* One event stands for one stream only. */
+static bool is_in_several_streams(const struct program *program, const changes *plan, const struct step *work)
+{
+    steps_each(step, program)
+        if (step->site == work->site &&
+            (step->stream != work->stream || plan[id_of(program, step)] & CHANGE_SPREAD))
+            return true;
+    return false;
+}
+
+static void tell_repair(const struct telling *telling, const changes *plan, const struct link *repair)
 {
     struct audit *audit = telling->audit;
     const struct step *from = &telling->replay->program->steps[repair->from],
                       *to = &telling->replay->program->steps[repair->to];
     const char *first = name_and_place(audit, from), *second = name_and_place(audit, to), *repair_text;
+    bool is_several = is_in_several_streams(telling->replay->program, plan, from);
+    first = is_several ? say(audit, "%s in each of its streams", first) : first;
     if (to->kind == STEP_FREE)
         repair_text = say(audit, "Synchronize the device before %s.", second);
     else if (repair->holds_host)
         repair_text = say(audit, "At %s, also wait for %s, whose memory the host may use.", second, first);
     else
-        repair_text = say(audit, "Record an event after %s, and have %s wait for it.", first, second);
+        repair_text = say(audit, "Record an event after %s, and have %s wait for %s.", first, second,
+                          is_several ? "them all" : "it");
     telling->finding->fix = say(audit, "%s %s", telling->finding->fix, repair_text);
     if (from->site != telling->step->site && from->site != telling->other->site)
         tell_site(telling, from, "needed", say(audit, "%s still has to follow this", name_of_step(audit, to)));
@@ -95,7 +108,7 @@ static void tell_conditions(const struct telling *telling)
                "changed program with --exact");
 }
 
-static void tell(struct audit *audit, const struct replay *replay, const struct cause *cause)
+static void tell(struct audit *audit, const struct replay *replay, const changes *plan, const struct cause *cause)
 {
     const struct rule *rule = cause->owner;
     const struct step *step = &replay->program->steps[cause->blamed],
@@ -122,7 +135,7 @@ static void tell(struct audit *audit, const struct replay *replay, const struct 
                               site && frame_is_python(site)};
     rule->describe(&telling);
     arr_each(repair, cause->repairs)
-        tell_repair(&telling, repair);
+        tell_repair(&telling, plan, repair);
     tell_conditions(&telling);
 }
 
@@ -155,7 +168,7 @@ void savings_find(struct audit *audit, struct program *programs)
         struct advice advice = advise(&replay, causes);
         arr_each(cause, causes)
             if (cause->is_advised)
-                tell(audit, &replay, cause);
+                tell(audit, &replay, advice.plan, cause);
         audit->has_saving |= replay.is_faithful;
         audit->saving_ns = add_saturated(audit->saving_ns, advice.saving_ns);
         audit->busy_ns = add_saturated(audit->busy_ns, replay.timing.busy_ns);

@@ -122,6 +122,19 @@ def test_work_that_leaves_a_later_wait_behind_is_conditional(bench, scenario, re
     assert [reason in detail for detail in finding["details"] if detail.startswith("conditional: ")] == [True]
 
 
+def test_line_with_several_streams_needs_an_event_in_each(bench):
+    [finding] = of_rule(bench.record("waste", "syncs_before_a_gather"), "redundant-sync")
+    assert finding["fix"].endswith(
+        f"waste.c:{at('piece')} in each of its streams, and have kernel `add` at waste.c:{at('gather')} "
+        "wait for them all."
+    )
+
+
+def test_kept_buffer_is_not_offered_to_other_streams(bench):
+    [finding] = of_rule(bench.record("waste", "stalling_free"), "implicit-sync")
+    assert "reuse it only in the stream that last used it" in finding["fix"]
+
+
 def test_implied_sync_is_a_note(bench):
     [finding] = bench.record("waste", "second_sync").findings("redundant-sync")
     assert (finding["severity"], sites(finding)) == ("note", [("wait", at("implied"))])

@@ -428,6 +428,22 @@ static void timed_join(void)
     timed_rounds(2, spin_and_join);
 }
 
+static void syncs_before_a_gather(void)
+{
+    set_up();
+    CUdeviceptr whole;
+    CHECK(cuMemAlloc(&whole, (size_t)4 * BYTES));
+    for (size_t job = 0; job < 4; job++) {
+        CUdeviceptr piece = whole + job * BYTES;
+        a = new_stream(CU_STREAM_NON_BLOCKING);
+        SPIN(a, 20);
+        CHECK(FILL(fill, a, piece)); /* at: piece */
+        synchronize();
+    }
+    ADD(b, whole, two); /* at: gather */
+    finish();
+}
+
 static void pageable_batches(void)
 {
     set_up();
@@ -472,5 +488,6 @@ MAIN(SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
      SCENARIO(sync_for_another_stream), SCENARIO(sync_for_a_timer), SCENARIO(sync_for_mapped_memory),
      SCENARIO(sync_for_another_process), SCENARIO(readback_every_step), SCENARIO(second_sync),
      SCENARIO(one_sync_hides_another), SCENARIO(pageable_batches), SCENARIO(word_by_word), SCENARIO(staged_copies),
-     SCENARIO(kernels_for_another_process), SCENARIO(timed_kernels), SCENARIO(timed_join),
-     SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads), SCENARIO(sync_before_a_query))
+     SCENARIO(syncs_before_a_gather), SCENARIO(kernels_for_another_process), SCENARIO(timed_kernels),
+     SCENARIO(timed_join), SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads),
+     SCENARIO(sync_before_a_query))
