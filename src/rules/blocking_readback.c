@@ -10,16 +10,25 @@ static const char SMALL[] = "small";
 static void propose(struct search *search)
 {
     const struct program *program = search->program;
+    /* What the latest wait drained, until there is new work. A readback would wait for that once the wait is gone.
+     */
+    step_id drained = 0;
     steps_each(step, program) {
-        if (!is_readback(program, step))
+        if (!is_readback(program, step)) {
+            if (step_runs_on_gpu(step))
+                drained = 0;
+            else if (step->kind == STEP_SYNC && step->after && !step->companion)
+                drained = step->after;
             continue;
+        }
+        drained = step->after ? step->after : drained;
         struct cause *cause = cause_at(search, step, SMALL);
         if (step->ordinal + 1 < program->sites[step->site].count) {
             cause_edit(search, cause, step, CHANGE_NO_WAIT);
             cause_edit(search, cause, step->companion ? &program->steps[step->companion] : NULL, CHANGE_NO_WAIT);
         }
-        if (step->after)
-            cause_count(search, cause, step, step->after, blocked_ns(program, step));
+        if (drained)
+            cause_count(search, cause, step, drained, blocked_ns(program, step));
     }
     causes_require(search, SMALL, FEWEST_STEPS);
 }

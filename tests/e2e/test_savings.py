@@ -135,6 +135,15 @@ def test_kept_buffer_is_not_offered_to_other_streams(bench):
     assert "reuse it only in the stream that last used it" in finding["fix"]
 
 
+@pytest.mark.parametrize(
+    ("scenario", "marks"), [("readback_after_a_sync", ["sync", "late"]), ("two_readbacks", ["readback", "again"])]
+)
+def test_readback_behind_another_wait_is_found(bench, scenario, marks):
+    trace = bench.record("waste", scenario)
+    assert {finding["sites"][0]["line"] for finding in trace.savings()} == set(map(at, marks))
+    assert trace.report()["summary"]["saving_ns"] == pytest.approx(5 * 8e6, rel=0.3)
+
+
 def test_implied_sync_is_a_note(bench):
     [finding] = bench.record("waste", "second_sync").findings("redundant-sync")
     assert (finding["severity"], sites(finding)) == ("note", [("wait", at("implied"))])

@@ -444,6 +444,29 @@ static void syncs_before_a_gather(void)
     finish();
 }
 
+static void read_after_sync(void)
+{
+    synchronize();
+    CHECK(cuMemcpyDtoH(pinned, one, sizeof(float))); /* at: late */
+}
+
+static void readback_after_a_sync(void)
+{
+    steps(read_after_sync);
+}
+
+static void read_back_twice(void)
+{
+    read_back();
+    CHECK(cuMemcpyDtoHAsync((float *)pinned + 1, two, sizeof(float), a)); /* at: again */
+    CHECK(cuStreamSynchronize(a));
+}
+
+static void two_readbacks(void)
+{
+    steps(read_back_twice);
+}
+
 static void pageable_batches(void)
 {
     set_up();
@@ -488,6 +511,6 @@ MAIN(SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
      SCENARIO(sync_for_another_stream), SCENARIO(sync_for_a_timer), SCENARIO(sync_for_mapped_memory),
      SCENARIO(sync_for_another_process), SCENARIO(readback_every_step), SCENARIO(second_sync),
      SCENARIO(one_sync_hides_another), SCENARIO(pageable_batches), SCENARIO(word_by_word), SCENARIO(staged_copies),
-     SCENARIO(syncs_before_a_gather), SCENARIO(kernels_for_another_process), SCENARIO(timed_kernels),
-     SCENARIO(timed_join), SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads),
-     SCENARIO(sync_before_a_query))
+     SCENARIO(readback_after_a_sync), SCENARIO(two_readbacks), SCENARIO(syncs_before_a_gather),
+     SCENARIO(kernels_for_another_process), SCENARIO(timed_kernels), SCENARIO(timed_join),
+     SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads), SCENARIO(sync_before_a_query))
