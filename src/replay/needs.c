@@ -7,7 +7,8 @@
 #include "replay/order.h"
 
 enum {
-    FEWEST_USES_TO_THIN = 128
+    FEWEST_USES_TO_THIN = 128,
+    MOST_NEEDS = 16 * 1000 * 1000
 };
 
 struct use {
@@ -155,6 +156,10 @@ static void check_span(struct search *search, const struct span *span)
 static void add_firm_needs(struct search *search)
 {
     const struct step *step = search->step;
+    /* These grow as steps times streams, and only a change of order has use for them. */
+    search->program->is_obscure |= arrlen(search->program->needs) > MOST_NEEDS;
+    if (search->program->is_obscure)
+        return;
     for (int32_t stream = 1; step->needs_all && stream < arrlen(search->program->streams); stream++) {
         for (enum grade grade = GUARANTEED; grade < GRADE_COUNT; grade++) {
             step_id latest = order_on_gpu(search->order, stream, grade);

@@ -114,7 +114,7 @@ struct program {
     int64_t shim_ns;    /* What the shim adds around a call. */
     bool is_timed;      /* Nearly all its work has GPU times. */
     bool is_cut;        /* It has more calls than these. */
-    bool is_obscure;    /* It lacks calls, or orders work in ways that the steps do not hold. */
+    bool is_obscure;    /* It lacks calls, or has order that the steps and needs do not hold. */
     bool shares_memory; /* With other processes, by MPI or IPC. */
 };
 

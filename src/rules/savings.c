@@ -154,7 +154,8 @@ static void note_limits(struct audit *audit, const struct replay *replay, const 
     if (program->is_obscure && program->last_work)
         audit_add_blind_spot(
             audit, "no advice changes the order of a process that lacks calls, or has green contexts, blocking "
-                   "copies between devices, streams of unknown origin, or events of a context, launch or graph");
+                   "copies between devices, streams of unknown origin, events of a context, launch or graph, or "
+                   "too many dependencies to check");
     if (advice->unweighed)
         audit_add_blind_spot(audit, "only the likeliest causes of lost time were weighed");
 }

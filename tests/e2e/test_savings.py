@@ -144,6 +144,11 @@ def test_readback_behind_another_wait_is_found(bench, scenario, marks):
     assert trace.report()["summary"]["saving_ns"] == pytest.approx(5 * 8e6, rel=0.3)
 
 
+def test_too_many_dependencies_are_a_blind_spot(bench):
+    trace = bench.record("waste", "host_functions_in_many_streams", bare=True, env={"STANDIN_SLEEP": 0})
+    assert "too many dependencies" in trace.blind_spots()
+
+
 def test_implied_sync_is_a_note(bench):
     [finding] = bench.record("waste", "second_sync").findings("redundant-sync")
     assert (finding["severity"], sites(finding)) == ("note", [("wait", at("implied"))])

@@ -467,6 +467,20 @@ static void two_readbacks(void)
     steps(read_back_twice);
 }
 
+static void host_functions_in_many_streams(void)
+{
+    CUstream streams[2000];
+    set_up();
+    for (int round = 0; round < 8; round++) {
+        for (size_t i = 0; i < sizeof streams / sizeof *streams; i++) {
+            streams[i] = round ? streams[i] : new_stream(CU_STREAM_NON_BLOCKING);
+            CHECK(LAUNCH(spin, 1, streams[i], &(uint64_t){0}));
+            CHECK(cuLaunchHostFunc(streams[i], do_nothing, NULL));
+        }
+        finish();
+    }
+}
+
 static void pageable_batches(void)
 {
     set_up();
@@ -511,6 +525,7 @@ MAIN(SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
      SCENARIO(sync_for_another_stream), SCENARIO(sync_for_a_timer), SCENARIO(sync_for_mapped_memory),
      SCENARIO(sync_for_another_process), SCENARIO(readback_every_step), SCENARIO(second_sync),
      SCENARIO(one_sync_hides_another), SCENARIO(pageable_batches), SCENARIO(word_by_word), SCENARIO(staged_copies),
-     SCENARIO(readback_after_a_sync), SCENARIO(two_readbacks), SCENARIO(syncs_before_a_gather),
-     SCENARIO(kernels_for_another_process), SCENARIO(timed_kernels), SCENARIO(timed_join),
-     SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads), SCENARIO(sync_before_a_query))
+     SCENARIO(host_functions_in_many_streams), SCENARIO(readback_after_a_sync), SCENARIO(two_readbacks),
+     SCENARIO(syncs_before_a_gather), SCENARIO(kernels_for_another_process), SCENARIO(timed_kernels),
+     SCENARIO(timed_join), SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads),
+     SCENARIO(sync_before_a_query))
