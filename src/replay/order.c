@@ -38,6 +38,7 @@ struct order {
     } * last_launches;
     struct horizon horizon;
     struct pending_wait *pending;
+    bool has_lost_wait;
     /* Of the step at hand. */
     const struct step *step;
     int32_t lane;
@@ -243,9 +244,7 @@ void order_submit(struct order *order, step_id id)
     const struct step *step = order->step;
     changes changed = changes_of(order, id);
     enum awaits awaits = changed & (CHANGE_NO_WAIT | CHANGE_POSTPONE) ? AWAITS_NOTHING : step->awaits;
-    /* A query that another wait had made sure of may fail once that wait is gone. */
-    if (order->plan && step->kind == STEP_POLL && !step->after)
-        awaits = AWAITS_NOTHING;
+    order->has_lost_wait |= step->awaits && changed & (CHANGE_NO_WAIT | CHANGE_NARROW | CHANGE_POSTPONE);
     clock_clear(&order->seen);
     if (order->lane) {
         enqueue(order, id, awaits);
@@ -261,6 +260,9 @@ void order_submit(struct order *order, step_id id)
 
 void order_leave(struct order *order, step_id id)
 {
+    /* A query may fail once an earlier wait is gone, and the program may go on all the same. */
+    if (order->has_lost_wait && order->step->kind == STEP_POLL)
+        return;
     if (!arrlen(order->seen.entries[GUARANTEED]) && !arrlen(order->seen.entries[INCIDENTAL]))
         return;
     arrput(order->pending, ((struct pending_wait){order->seen, id}));

@@ -342,6 +342,9 @@ static void query_and_hand_over(void)
 {
     synchronize();
     (void)cuStreamQuery(a);
+    CHECK(FILL(fill, a, three));
+    work_on_host(1);
+    (void)cuStreamQuery(a);
     ADD(b, one, two); /* at: queried */
 }
 
