@@ -184,8 +184,8 @@ static void note_work(struct search *search)
     if (step->needed_by_all && !notes->last_firm)
         arrput(search->with_firm, step->stream);
     search->firm_before[id] = notes->last_firm = step->needed_by_all ? id : notes->last_firm;
-    if (step->is_timed_record ||
-        (step->reach && (step->reach->gives_result || step->reach->reads_host || step->reach->is_unknown))) {
+    if (step->is_timed_record || step->is_unknown ||
+        (step->reach && (step->reach->gives_result || step->reach->reads_host))) {
         if (!arrlen(notes->host_uses))
             arrput(search->with_host_uses, step->stream);
         arrput(notes->host_uses, id);

@@ -347,16 +347,11 @@ static void mend_on_host(struct order *order, const struct need *need, changes c
     }
 }
 
-static bool is_unknown(const struct step *step)
-{
-    return step->reach && step->reach->is_unknown;
-}
-
 static bool may_change(const struct program *program, const struct step *step)
 {
     bool is_wait = !step_runs_on_gpu(step);
     return !step->needs_all &&
-           !(is_wait && (is_unknown(&program->steps[step->after]) || is_unknown(&program->steps[step->across])));
+           !(is_wait && (program->steps[step->after].is_unknown || program->steps[step->across].is_unknown));
 }
 
 struct outcome order_with(const struct program *program, const changes *plan)

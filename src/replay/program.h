@@ -60,6 +60,7 @@ struct step {
     bool is_blocking; /* By its name. */
     bool is_pageable, is_staged, has_fast_link, is_first_launch, is_timed_record;
     bool is_explicit; /* The user's own line asks for this very call. */
+    bool is_unknown;  /* It may use more than its reach shows. */
 
     /* From needs.c. */
     bool needs_all;     /* It must stay behind all that it follows. */

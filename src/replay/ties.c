@@ -131,9 +131,9 @@ static void apply_limits(struct program *program)
     int64_t timed = 0, untimed = 0;
     program->shares_memory |= !!(limits & LIMIT_OTHER_PROCESSES);
     steps_each(step, program) {
-        bool is_unknown =
+        step->is_unknown =
             step->reach && (step->reach->is_unknown || (step->reach->has_kernel && limits & LIMIT_TEXTURES));
-        step->needs_all = step->needed_by_all = is_unknown && step_is_in_stream(step);
+        step->needs_all = step->needed_by_all = step->is_unknown && step_is_in_stream(step);
         timed += step_has_times(step);
         untimed += !step_has_times(step) && step_runs_on_gpu(step) &&
                    (step->kind != STEP_COPY || (step->route && step->bytes));

@@ -149,6 +149,11 @@ def test_too_many_dependencies_are_a_blind_spot(bench):
     assert "too many dependencies" in trace.blind_spots()
 
 
+def test_sync_before_a_texture_is_destroyed_stays(bench):
+    findings = bench.record("waste", "sync_for_a_texture").findings("redundant-sync")
+    assert [finding for finding in findings if finding["sites"][0]["line"] == at("sync")] == []
+
+
 def test_implied_sync_is_a_note(bench):
     [finding] = bench.record("waste", "second_sync").findings("redundant-sync")
     assert (finding["severity"], sites(finding)) == ("note", [("wait", at("implied"))])

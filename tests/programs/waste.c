@@ -484,6 +484,21 @@ static void host_functions_in_many_streams(void)
     }
 }
 
+static void use_texture(void)
+{
+    CUtexObject texture;
+    CUDA_RESOURCE_DESC memory = {CU_RESOURCE_TYPE_LINEAR, .res.linear = {two, CU_AD_FORMAT_FLOAT, 1, BYTES}};
+    CHECK(cuTexObjectCreate(&texture, &memory, &(CUDA_TEXTURE_DESC){0}, NULL));
+    SPIN(a, 1);
+    synchronize();
+    CHECK(cuTexObjectDestroy(texture));
+}
+
+static void sync_for_a_texture(void)
+{
+    steps(use_texture);
+}
+
 static void pageable_batches(void)
 {
     set_up();
@@ -528,7 +543,7 @@ MAIN(SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
      SCENARIO(sync_for_another_stream), SCENARIO(sync_for_a_timer), SCENARIO(sync_for_mapped_memory),
      SCENARIO(sync_for_another_process), SCENARIO(readback_every_step), SCENARIO(second_sync),
      SCENARIO(one_sync_hides_another), SCENARIO(pageable_batches), SCENARIO(word_by_word), SCENARIO(staged_copies),
-     SCENARIO(host_functions_in_many_streams), SCENARIO(readback_after_a_sync), SCENARIO(two_readbacks),
-     SCENARIO(syncs_before_a_gather), SCENARIO(kernels_for_another_process), SCENARIO(timed_kernels),
-     SCENARIO(timed_join), SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads),
-     SCENARIO(sync_before_a_query))
+     SCENARIO(sync_for_a_texture), SCENARIO(host_functions_in_many_streams), SCENARIO(readback_after_a_sync),
+     SCENARIO(two_readbacks), SCENARIO(syncs_before_a_gather), SCENARIO(kernels_for_another_process),
+     SCENARIO(timed_kernels), SCENARIO(timed_join), SCENARIO(sync_after_a_lucky_query),
+     SCENARIO(sync_in_two_threads), SCENARIO(sync_before_a_query))
