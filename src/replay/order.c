@@ -7,9 +7,9 @@ struct lane {
     struct stream_facts facts;
     struct clock clock;
     step_id tip, last_work;
-    step_id legacy_tip;  /* The last that it was linked to. */
-    step_id awaited_tip; /* The last that a device-wide wait was linked to. */
-    bool is_ahead, is_busy;
+    step_id legacy_tip;                /* The last that it was linked to. */
+    step_id awaited_tips[GRADE_COUNT]; /* The last that a device-wide wait of each grade was linked to. */
+    bool is_ahead, is_busy[GRADE_COUNT];
 };
 
 struct context_lanes {
@@ -29,7 +29,7 @@ struct order {
     struct outcome outcome;
     struct lane *lanes;
     struct context_lanes *contexts;
-    int32_t *busy, *lane_of;
+    int32_t *busy[GRADE_COUNT], *lane_of;
     struct number_entry *added_lanes;
     struct clock *events;
     struct {
@@ -83,7 +83,8 @@ struct outcome order_end(struct order *order)
     hmfree(order->added_lanes);
     arrfree(order->lanes);
     arrfree(order->pending);
-    arrfree(order->busy);
+    for (enum grade grade = 0; grade < GRADE_COUNT; grade++)
+        arrfree(order->busy[grade]);
     clock_free(&order->seen);
     horizon_free(&order->horizon);
     free(order->contexts);
@@ -192,22 +193,22 @@ static void await_stream(struct order *order, int32_t index)
         await_lane(order, *other);
 }
 
-static void await_context(struct order *order, int32_t context)
+static void await_context(struct order *order, int32_t context, enum grade grade)
 {
     ptrdiff_t kept = 0;
-    arr_each(index, order->busy) {
+    arr_each(index, order->busy[grade]) {
         struct lane *lane = &order->lanes[*index];
-        lane->is_busy =
-            lane->tip != lane->awaited_tip || !clock_has_finished(&lane->clock, &order->horizon, GUARANTEED);
-        if (!lane->is_busy)
+        lane->is_busy[grade] =
+            lane->tip != lane->awaited_tips[grade] || !clock_has_finished(&lane->clock, &order->horizon, grade);
+        if (!lane->is_busy[grade])
             continue;
-        order->busy[kept++] = *index;
+        order->busy[grade][kept++] = *index;
         if (!context || lane->facts.context == context) {
             await_lane(order, *index);
-            lane->awaited_tip = lane->tip;
+            lane->awaited_tips[grade] = lane->tip;
         }
     }
-    arrtruncate(order->busy, kept);
+    arrtruncate(order->busy[grade], kept);
 }
 
 static void copy_clock(struct order *order, struct clock *to, const struct clock *from)
@@ -234,9 +235,11 @@ static void enqueue(struct order *order, step_id id, enum awaits awaits)
         hmput(order->last_launches, step->object_id, last_launch);
     }
     lane->tip = id;
-    if (!lane->is_busy)
-        arrput(order->busy, order->lane);
-    lane->is_busy = true;
+    for (enum grade grade = 0; grade < GRADE_COUNT; grade++) {
+        if (!lane->is_busy[grade])
+            arrput(order->busy[grade], order->lane);
+        lane->is_busy[grade] = true;
+    }
 }
 
 void order_submit(struct order *order, step_id id)
@@ -251,7 +254,7 @@ void order_submit(struct order *order, step_id id)
     } else if (awaits == AWAITS_STREAM || (awaits == AWAITS_CONTEXT && changed & CHANGE_NARROW)) {
         await_stream(order, step->stream);
     } else if (awaits == AWAITS_CONTEXT) {
-        await_context(order, step->context);
+        await_context(order, step->context, step->grade);
     } else if (awaits == AWAITS_EVENT && step->follows) {
         copy_clock(order, &order->seen, &order->events[step->event]);
         add_link(order, step->follows, true, false);
@@ -342,7 +345,7 @@ static void mend_on_host(struct order *order, const struct need *need, changes c
     add_link(order, need->on, true, true);
     clock_advance(&order->seen, stamp);
     if (need->kind == NEED_FREE) { /* The repair is a device-wide wait, which serves the next free too. */
-        await_context(order, 0);
+        await_context(order, 0, GUARANTEED);
         horizon_learn(&order->horizon, &order->seen, GUARANTEED, 0);
     }
 }

@@ -154,6 +154,11 @@ def test_sync_before_a_texture_is_destroyed_stays(bench):
     assert [finding for finding in findings if finding["sites"][0]["line"] == at("sync")] == []
 
 
+def test_work_that_one_free_drained_does_not_hold_the_next(bench):
+    trace = bench.record("waste", "frees_after_one_kernel", flags=["--no-timing"])
+    assert [finding["count"] for finding in trace.findings("implicit-sync")] == [1]
+
+
 def test_implied_sync_is_a_note(bench):
     [finding] = bench.record("waste", "second_sync").findings("redundant-sync")
     assert (finding["severity"], sites(finding)) == ("note", [("wait", at("implied"))])

@@ -499,6 +499,16 @@ static void sync_for_a_texture(void)
     steps(use_texture);
 }
 
+static void frees_after_one_kernel(void)
+{
+    set_up();
+    SPIN(a, 1);
+    for (int request = 0; request < 5; request++)
+        CHECK(cuMemFree(device_buffer()));
+    SPIN(a, 1);
+    finish();
+}
+
 static void pageable_batches(void)
 {
     set_up();
@@ -543,7 +553,7 @@ MAIN(SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
      SCENARIO(sync_for_another_stream), SCENARIO(sync_for_a_timer), SCENARIO(sync_for_mapped_memory),
      SCENARIO(sync_for_another_process), SCENARIO(readback_every_step), SCENARIO(second_sync),
      SCENARIO(one_sync_hides_another), SCENARIO(pageable_batches), SCENARIO(word_by_word), SCENARIO(staged_copies),
-     SCENARIO(sync_for_a_texture), SCENARIO(host_functions_in_many_streams), SCENARIO(readback_after_a_sync),
-     SCENARIO(two_readbacks), SCENARIO(syncs_before_a_gather), SCENARIO(kernels_for_another_process),
-     SCENARIO(timed_kernels), SCENARIO(timed_join), SCENARIO(sync_after_a_lucky_query),
-     SCENARIO(sync_in_two_threads), SCENARIO(sync_before_a_query))
+     SCENARIO(frees_after_one_kernel), SCENARIO(sync_for_a_texture), SCENARIO(host_functions_in_many_streams),
+     SCENARIO(readback_after_a_sync), SCENARIO(two_readbacks), SCENARIO(syncs_before_a_gather),
+     SCENARIO(kernels_for_another_process), SCENARIO(timed_kernels), SCENARIO(timed_join),
+     SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads), SCENARIO(sync_before_a_query))
