@@ -5,7 +5,7 @@ static const char *parameter_type(const char *signature, int64_t index, size_t *
 {
     const char *end = signature + strlen(signature), *start = end;
     *length = 0;
-    if (end == signature || *--end != ')')
+    if (index < 0 || end == signature || *--end != ')')
         return signature;
     for (int depth = 0; start > signature && (depth += (start[-1] == ')') - (start[-1] == '('));)
         start--;

@@ -151,14 +151,24 @@ static bool is_runtime_entry(const struct frame *frame)
            (!frame->at.file || frame->origin == ORIGIN_CUDA);
 }
 
+/* The runtime starts up inside pthread_once, whose frame may have no name. */
+static bool is_once(const struct frame *frame)
+{
+    const char *module = path_base(or_empty(frame->module->path));
+    return strstr(or_empty(frame->at.function), "pthread_once") ||
+           (!frame->at.function && (starts_with(module, "libc.so") || starts_with(module, "libpthread.so")));
+}
+
 /* Returns how many of the innermost frames are the runtime's. */
 static size_t find_runtime(struct symbols *symbols, struct stack *stack)
 {
     const struct frame *frames = stack->frames;
     size_t count = arrlenu(frames);
-    for (size_t i = 0; i < count && i < MAX_RUNTIME_DEPTH && frames[i].module == frames[0].module; i++) {
+    for (size_t i = 0; i < count && i < MAX_RUNTIME_DEPTH; i++) {
         const char *name = frames[i].at.function;
-        if (frames[i].at.file && frames[i].origin != ORIGIN_CUDA)
+        if (i && is_once(&frames[i]))
+            continue;
+        if (frames[i].module != frames[0].module || (frames[i].at.file && frames[i].origin != ORIGIN_CUDA))
             break;
         if (!name && frames[i].origin == ORIGIN_OWN && symbols_has_static_runtime(symbols, frames[i].module))
             name = symbols_keep(

@@ -87,26 +87,3 @@ void engines_measure(const struct program *program, struct timing *timing)
             *best = (double)step->bytes / (double)work_ns;
     }
 }
-
-double fast_bytes_per_ns(const struct program *program, const struct timing *timing, const struct step *copy,
-                         bool *is_assumed)
-{
-    /* What PCIe 3, 4 and 5 and NVLink deliver, by the generation that GPUs of a compute capability have. */
-    enum {
-        PCIE_3 = 12,
-        PCIE_4 = 24,
-        PCIE_5 = 48,
-        NVLINK = 250
-    };
-    double measured = timing->bytes_per_ns[copy->route];
-    if (!measured && copy->route != ROUTE_PEER)
-        measured = timing->bytes_per_ns[copy->route == ROUTE_UPLOAD ? ROUTE_DOWNLOAD : ROUTE_UPLOAD];
-    *is_assumed = !measured;
-    if (measured)
-        return measured;
-    int64_t major =
-        model_device_attribute(program->model, program->process->id, device_of(program, copy), "compute_major");
-    if (copy->has_fast_link)
-        return NVLINK;
-    return major >= 9 ? PCIE_5 : major == 8 ? PCIE_4 : PCIE_3;
-}

@@ -48,6 +48,7 @@ struct step {
     const struct reach *reach;                    /* NULL if it touches nothing. */
     int32_t site, thread, stream, context, event; /* Indexes; 0 is none. */
     int32_t queue;                                /* -1 if it is not known. */
+    int16_t device, peer;                         /* Of a copy: its GPU, or its source and its target. */
     int32_t ordinal;                              /* Among its site's steps. */
     step_id previous;                             /* In its thread. */
     step_id follows;   /* The record that it waits for, its graph's last launch, or the allocation that it frees. */

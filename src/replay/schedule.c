@@ -91,7 +91,8 @@ static void connect_link(struct run *run, const struct link *link, const struct 
     int64_t recorded_done = run->timing->steps[link->from].done_ns;
     int32_t done = instant_of(link->from, POINT_DONE);
     if (link->holds_host && (link->is_repair || (own->waits && recorded_done <= step->return_ns + TOLERANCE_NS)))
-        connect(run, done, instant_of(link->to, POINT_RETURN), own->call_ns);
+        connect(run, done, instant_of(link->to, POINT_RETURN),
+                own->call_ns + (link->is_repair ? run->timing->wake_ns : 0));
     else if (!link->holds_host && (!step_has_times(step) || recorded_done <= step->start_ns + TOLERANCE_NS))
         connect(run, done, instant_of(link->to, POINT_READY), own->follow_ns);
 }
@@ -173,8 +174,9 @@ static int64_t work_of(const struct run *run, step_id id)
     int64_t work_ns = run->timing->steps[id].work_ns;
     if (!step->route || !(changes_of(run, id) & (CHANGE_FAST | CHANGE_MERGE)))
         return work_ns;
-    double fast_ns = (double)step->bytes / fast_bytes_per_ns(run->program, run->timing, step, &(bool){false}) +
-                     (double)(changes_of(run, id) & CHANGE_MERGE ? 0 : run->timing->follow_ns);
+    struct fast_copy fast = fast_copy_of(run->program, run->timing, step);
+    double fast_ns =
+        changes_of(run, id) & CHANGE_MERGE ? (double)step->bytes / fast.bytes_per_ns : fast.duration_ns;
     return fast_ns >= 0 && fast_ns < (double)work_ns ? (int64_t)fast_ns : work_ns;
 }
 

@@ -215,6 +215,10 @@ static void describe_transfer(struct program *program, const struct call *call, 
     else if (count && copy->source_device >= 0 && copy->target_device >= 0 &&
              copy->source_device != copy->target_device)
         describe_peer_copy(program, copy, step);
+    if (count) {
+        step->device = (int16_t)(step->route == ROUTE_UPLOAD ? copy->target_device : copy->source_device);
+        step->peer = (int16_t)copy->target_device;
+    }
     step->is_pageable =
         step->route && (copy->source_class == MEMORY_PAGEABLE || copy->target_class == MEMORY_PAGEABLE);
     if (step->route)

@@ -46,9 +46,21 @@ int32_t engine_of(const struct program *program, const struct step *step);
 int32_t engine_count(const struct program *program);
 /* Sets work_ns, jumps and busy_ns. */
 void engines_measure(const struct program *program, struct timing *timing);
-/* The speed of a pinned or direct copy; `is_assumed` if the run has none to go by. */
-double fast_bytes_per_ns(const struct program *program, const struct timing *timing, const struct step *copy,
-                         bool *is_assumed);
+
+/* prices.c. What a copy would take if it were pinned, or direct. */
+struct fast_copy {
+    double duration_ns;
+    double bytes_per_ns; /* Of a large one. */
+    enum {
+        SPEED_PROBED,
+        SPEED_SEEN, /* In this run. */
+        SPEED_ASSUMED
+    } source;
+};
+
+struct fast_copy fast_copy_of(const struct program *program, const struct timing *timing, const struct step *copy);
+/* What pinning its buffer would take. */
+int64_t pinning_ns(const struct program *program, const struct step *copy);
 
 static inline bool engine_is_full(double room_taken)
 {

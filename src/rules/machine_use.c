@@ -81,6 +81,9 @@ void find_machine_use(struct audit *audit)
 {
     struct store *store = model_store(audit->model);
     store_query(store, peak_pinned_sql, note_peak, audit);
+    if (!audit->peak_pinned_bytes && !audit->host_memory_bytes)
+        audit->host_memory_bytes =
+            store_number(store, "SELECT CAST(value AS INTEGER) FROM inventory WHERE name = 'host_memory_bytes'");
     if (store_number(store, "SELECT 1 FROM raw_probes WHERE is_simulated"))
         audit_add_blind_spot(
             audit, "a probe ran on the stand-in driver and measured nothing, so its figures are not used");

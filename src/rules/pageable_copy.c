@@ -2,12 +2,6 @@
 #include "base/statistics.h"
 #include "rules/savings.h"
 
-enum {
-    /* About what the driver takes to pin a buffer. */
-    PINNING_NS = 200 * 1000,
-    PINNED_BYTES_PER_NS = 2
-};
-
 static const char FROM[] = "from", TO[] = "to";
 
 static bool on_gpu(enum memory_class class)
@@ -53,12 +47,13 @@ struct burst {
     const struct reach *last;
 };
 
-static void add_to_burst(struct cause *cause, struct burst *burst, const struct step *copy, int64_t kernels)
+static void add_to_burst(const struct program *program, struct cause *cause, struct burst *burst,
+                         const struct step *copy, int64_t kernels)
 {
     if (burst->kernels_before != kernels)
         *burst = (struct burst){kernels};
     if (burst->last != copy->reach)
-        burst->price_ns = add_saturated(burst->price_ns, PINNING_NS + copy->bytes / PINNED_BYTES_PER_NS);
+        burst->price_ns = add_saturated(burst->price_ns, pinning_ns(program, copy));
     burst->last = copy->reach;
     cause->price_ns = greater(cause->price_ns, burst->price_ns);
 }
@@ -78,7 +73,7 @@ static void propose(struct search *search)
         cause_edit(search, cause, step, CHANGE_FAST | (uploads || !step->is_blocking ? CHANGE_NO_WAIT : 0));
         cause_edit(search, cause, uploads ? builtin_wait(program, step) : NULL, CHANGE_NO_WAIT);
         cause_count(search, cause, step, 0, blocked_ns(program, step));
-        add_to_burst(cause, &bursts[step->site], step, kernels);
+        add_to_burst(program, cause, &bursts[step->site], step, kernels);
     }
     free(bursts);
 }

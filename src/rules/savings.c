@@ -46,12 +46,12 @@ void tell_speed(const struct telling *telling, const char *kind_of_copy)
 {
     if (!telling->replay->is_faithful)
         return;
-    bool is_assumed;
-    double speed =
-        fast_bytes_per_ns(telling->replay->program, &telling->replay->timing, telling->step, &is_assumed);
-    arrput(telling->finding->details,
-           say(telling->audit, "the saving takes a %s copy to move %.0f GB/s, %s", kind_of_copy, speed,
-               is_assumed ? "as is usual for this GPU's link" : "as one in this run did"));
+    static const char *const sources[] = {[SPEED_PROBED] = "as the probe measured",
+                                          [SPEED_SEEN] = "as one in this run did",
+                                          [SPEED_ASSUMED] = "as is usual for this GPU's link; --probe measures it"};
+    struct fast_copy fast = fast_copy_of(telling->replay->program, &telling->replay->timing, telling->step);
+    arrput(telling->finding->details, say(telling->audit, "the saving takes a %s copy to move %.0f GB/s, %s",
+                                          kind_of_copy, fast.bytes_per_ns, sources[fast.source]));
 }
 
 /* One event stands for one stream only. */

@@ -59,6 +59,7 @@ static void describe(const struct telling *telling)
         arrput(telling->finding->details,
                "conditional: no copy of a run may depend on the value that an earlier one fetched");
     tell_site(telling, telling->step, "copy", "these could be one copy");
+    tell_speed(telling, "large");
 }
 
 const struct rule rule_small_copies = {

@@ -18,6 +18,7 @@ RULES = [
     "capture-escape",
     "capture-violation",
     "default-stream-barrier",
+    "device-unavailable",
     "false-dependency",
     "foreign-event",
     "foreign-stream",
@@ -35,10 +36,12 @@ RULES = [
     "redundant-sync",
     "small-copies",
     "staged-peer-copy",
+    "stray-context",
     "stream-race",
     "unchecked-error",
     "unrecorded-event",
     "use-after-free",
+    "version-mismatch",
 ]
 
 
@@ -219,7 +222,8 @@ def test_json_fields(bench):
     assert report["format"] == 1
     assert report["summary"] == {
         "operations": 5, "processes": 1, "complete": True, "errors": 1, "warnings": 0, "notes": 0, "blind_spots": [],
-        "exact_command": None, "saving_ns": None,
+        "exact_command": None, "saving_ns": None, "peak_pinned_bytes": 0, "copies": [],
+        "host_memory_bytes": os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
     }  # fmt: skip
     [finding] = report["findings"]
     assert finding["saving_ns"] is None

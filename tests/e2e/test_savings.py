@@ -238,3 +238,57 @@ def test_critical_path_adds_up_and_names_what_drained_the_gpu(bench):
     assert idle[0]["name"].startswith("drained by cudaMemcpy at loss_read_every_step.cu:")
     busy = sum(row["gpu_ns"] for row in stats["kernels"] + stats["copies"])
     assert sum(row["gpu_ns"] for row in idle) == pytest.approx(stats["traced_ns"] - busy, rel=0.01)
+
+
+def add_probe(trace, curves):
+    """As if the machine had been probed. A curve is a test, a peer or None, a memory, and its times by size."""
+    uuids = trace.column("SELECT uuid FROM devices ORDER BY ordinal")
+    change(trace, "INSERT INTO raw_probes VALUES (1, 'host', 0, 1, 0)")
+    for position, uuid in enumerate(uuids):  # The probe's ordinals are not the program's.
+        change(
+            trace, f"INSERT INTO raw_probe_devices VALUES (1, {position}, {7 - position}, '', '{uuid}', '', '', NULL)"
+        )
+    points = [(*curve[:3], *point) for curve in curves for point in curve[3].items()]
+    for item, (test, peer, memory, size, ns) in enumerate(points):
+        values = f"1, {item}, '{test}', 0, {peer or 'NULL'}, '{memory}', 'copy_engine', 1, {size}, {ns}, {ns}, {ns}"
+        change(trace, f"INSERT INTO raw_measurements VALUES ({values}, 'measured', NULL)")
+
+
+def upgraded(bench, case):
+    trace = recorded(bench, case)
+    bench.cuaudit("collect", trace.path)
+    return trace
+
+
+def test_pageable_copies_are_priced_from_the_probe(bench):
+    trace = upgraded(bench, "pageable_batches")
+    [assumed] = trace.savings()
+    add_probe(trace, [("upload", None, "pinned", {4: 2000, 16 << 20: 1_000_000, 64 << 20: 4_000_000})])
+    [probed] = trace.savings()
+    assert "17 GB/s, as the probe measured" in " ".join(probed["details"])
+    assert assumed["saving_ns"] - probed["saving_ns"] == pytest.approx(20 * (2e6 - (32 << 20) / 48), rel=0.02)
+    [copies] = trace.report()["summary"]["copies"]
+    assert (copies["name"], copies["count"], copies["best_ns"]) == ("pageable to device", 20, 20 * 2_000_000)
+    assert "this machine can do 16.8 at these sizes" in bench.cuaudit("report", trace.path).stdout
+
+
+def test_pinning_that_the_probe_finds_slow_is_not_advised(bench):
+    trace = upgraded(bench, "pageable_batches")
+    add_probe(trace, [("pin_register", None, "pinned", {1 << 20: 10_000_000})])
+    assert trace.savings() == []
+
+
+def test_small_copies_are_priced_from_the_probe(bench):
+    trace = upgraded(bench, "row_by_row_upload")
+    [assumed] = trace.savings()
+    add_probe(trace, [("upload", None, "pinned", {4: 2000, 1 << 20: 500_000})])
+    [probed] = trace.savings()
+    assert "2 GB/s, as the probe measured" in " ".join(probed["details"])
+    assert probed["saving_ns"] <= assumed["saving_ns"]
+
+
+def test_staged_copies_are_priced_from_the_probe(bench):
+    trace = bench.record("waste", "staged_copies")
+    add_probe(trace, [("peer", 1, "device", {128 << 20: 4_000_000}), ("peer_latency", 1, "device", {4: 1})])
+    [finding] = of_rule(trace, "staged-peer-copy")
+    assert finding["saving_ns"] == pytest.approx(16 * ((64 << 20) / 20 - 2e6), rel=0.02)

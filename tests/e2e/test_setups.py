@@ -138,10 +138,10 @@ def test_ptx_of_a_later_toolkit(bench):
 @pytest.mark.parametrize("runtime", ["shared", "static", "nvidia"])
 def test_runtime_of_a_later_major_release(bench, runtime):
     """NVIDIA's own runtime gets as far as this on the stand-in driver."""
-    trace = bench.record(f"chevrons-O0-{runtime}", "unchecked", env={"STANDIN_VERSION": 11080}, status=None)
+    trace = bench.record(f"chevrons-O0-{runtime}", "unchecked", env={"STANDIN_VERSION": 12040}, status=None)
     [finding] = trace.alarms()
     assert (finding["rule"], finding["severity"]) == ("version-mismatch", "error")
-    assert "the driver is for CUDA 11.8" in finding["details"]
+    assert "the driver is for CUDA 12.4" in finding["details"]
     assert finding["sites"][0]["file"].endswith("chevrons.cu")
 
 

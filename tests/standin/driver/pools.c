@@ -67,7 +67,8 @@ CUresult cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc *changes,
     uint32_t access = pool->access;
     TRY(access_update(&access, changes, count));
     REQUIRE(access >> pool->device & 1, INVALID_DEVICE, "A pool's own device cannot lose access");
-    REQUIRE(settings.peers || access == 1u << pool->device, INVALID_DEVICE, "The devices cannot be peers");
+    REQUIRE(settings.peers != PEERS_NONE || access == 1u << pool->device, INVALID_DEVICE,
+            "The devices cannot be peers");
     pool->access = access;
     for (struct region *region = NULL; (region = table_next(&regions, region));)
         if (region->pool == pool)

@@ -135,7 +135,7 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc 
         struct region *region = region_at(address);
         uint32_t access = region->access;
         TRY(access_update(&access, changes, count));
-        REQUIRE(settings.peers || !(access & ~(1u << region->device)), INVALID_DEVICE,
+        REQUIRE(settings.peers != PEERS_NONE || !(access & ~(1u << region->device)), INVALID_DEVICE,
                 "The devices cannot be peers");
         region->access = access;
         address += region->size;
