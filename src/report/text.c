@@ -204,10 +204,9 @@ static void put_machine_use(struct page *page, const struct audit *audit)
 {
     arr_each(class, audit->copy_classes) {
         put(page, BOLD, "%s: ", class->name);
-        put(page, NULL, "%s in %s at %.1f GB/s; this machine can do %.1f at these sizes, and %.1f at large ones",
+        put(page, NULL, "%s in %s took %s; at this machine's best, the same sizes take %s (%.0f GB/s at its peak)",
             format_bytes(class->bytes).text, format_count(class->count, "copy", "copies").text,
-            (double)class->bytes / (double)class->gpu_ns, (double)class->bytes / (double)class->best_ns,
-            class->peak_bytes_per_ns);
+            format_duration(class->gpu_ns).text, format_duration(class->best_ns).text, class->peak_bytes_per_ns);
         end_line(page);
     }
     if (!audit->peak_pinned_bytes)

@@ -269,7 +269,7 @@ def test_pageable_copies_are_priced_from_the_probe(bench):
     assert assumed["saving_ns"] - probed["saving_ns"] == pytest.approx(20 * (2e6 - (32 << 20) / 48), rel=0.02)
     [copies] = trace.report()["summary"]["copies"]
     assert (copies["name"], copies["count"], copies["best_ns"]) == ("pageable to device", 20, 20 * 2_000_000)
-    assert "this machine can do 16.8 at these sizes" in bench.cuaudit("report", trace.path).stdout
+    assert "the same sizes take 40.0 ms (17 GB/s at its peak)" in bench.cuaudit("report", trace.path).stdout
 
 
 def test_pinning_that_the_probe_finds_slow_is_not_advised(bench):
