@@ -3,9 +3,12 @@
 #include "rules/rule.h"
 
 struct state {
-    struct number_entry *is_used;  /* By process and device. */
-    struct number_entry *works_on; /* For each process, one such device plus one. */
-    struct number_entry *seen;     /* Works, and contexts. */
+    struct number_entry *is_used, *holds_memory; /* By process and device. */
+    struct number_entry *works_on;               /* For each process, one such device plus one. */
+    struct number_entry *grants_access;          /* Processes whose kernels may reach other devices. */
+    struct number_entry *has_unplaced_work;      /* Processes with work whose device the trace does not give. */
+    struct number_entry *seen;                   /* Works. */
+    struct number_entry *seen_execs;
     int64_t *opening_ids;
 };
 
@@ -34,34 +37,91 @@ static void use_memory(struct audit *audit, struct state *state, const struct ca
     use(state, call, store_get(store, memset, work_id)->device);
 }
 
+/* A captured node runs where it was captured. A node added by hand may name any context. */
+static void use_graph(struct audit *audit, struct state *state, const struct call *launch)
+{
+    if (hmget(state->seen_execs, launch->row.object_id))
+        return;
+    hmput(state->seen_execs, launch->row.object_id, true);
+    const struct node_row *nodes = model_exec_nodes(audit->model, launch->row.object_id);
+    arr_each(node, nodes) {
+        use_memory(audit, state, launch, node->work_id);
+        if (node->type == NODE_CONDITIONAL ||
+            (node->type == NODE_KERNEL && !model_call(audit->model, node->origin_call_id).row.capture_id))
+            hmput(state->has_unplaced_work, launch->process->id, true);
+    }
+}
+
+/* Work that was refused also shows what the context was for. */
+static void use_for_work(struct audit *audit, struct state *state, const struct call *call)
+{
+    int64_t device = model_running_context(audit->model, call)->device;
+    use(state, call, device);
+    use_memory(audit, state, call, call->row.work_id);
+    if (call->row.result)
+        return;
+    if (call->api->action == ACTION_GRAPH_LAUNCH)
+        use_graph(audit, state, call);
+    if (action_is_timed(call->api->action) && device != NO_DEVICE)
+        hmput(state->works_on, call->process->id, device + 1);
+}
+
 static void on_call(struct audit *audit, const struct call *call, void *data)
 {
     struct state *state = data;
     const struct object_row *made = model_object(audit->model, call->row.created_id);
-    if (call->row.result || call->api->layer != LAYER_DRIVER)
+    enum action action = call->api->action;
+    if (call->api->layer != LAYER_DRIVER)
         return;
-    if (action_is_timed(call->api->action)) {
-        int64_t device = model_running_context(audit->model, call)->device;
-        use(state, call, device);
-        use_memory(audit, state, call, call->row.work_id);
-        hmput(state->works_on, call->process->id, device + 1);
-    } else if (call->api->action == ACTION_SHARE || made->variant == VARIANT_IPC) {
+    if (action_is_timed(action) || action == ACTION_MEMORY_OP || action == ACTION_STREAM_OP ||
+        action == ACTION_INTEROP)
+        use_for_work(audit, state, call);
+    if (call->row.result)
+        return;
+    if (action == ACTION_SHARE || made->variant == VARIANT_IPC) {
         use(state, call, model_object(audit->model, call->row.context_id)->device);
+        use(state, call, model_object(audit->model, call->row.object_id)->device);
+    } else if (action == ACTION_ALLOCATE || action == ACTION_ALLOCATE_ASYNC) {
+        hmput(state->holds_memory, hash_number(call->process->id, made->device), true);
+    } else if (action == ACTION_PEER_ENABLE || action == ACTION_SET_ACCESS) {
+        hmput(state->grants_access, call->process->id, true);
+    } else if (action == ACTION_GRAPH_UPDATE || action == ACTION_GRAPH_PATCH) {
+        hmput(state->seen_execs, call->row.object_id, false);
     } else if (made->kind == OBJECT_CONTEXT && made->variant != VARIANT_GREEN &&
                made->created_call_id == call->row.id) {
         arrput(state->opening_ids, call->row.id);
     }
 }
 
-static void tell(struct audit *audit, const struct call *opening, int64_t working_device)
+/* Kernels also reach a peer's memory through pointers that they load, which the trace does not have. */
+static bool is_needed(struct state *state, int64_t process_id, int64_t device)
+{
+    uint64_t key = hash_number(process_id, device);
+    return hmget(state->is_used, key) ||
+           (hmget(state->holds_memory, key) && hmget(state->grants_access, process_id));
+}
+
+/* A process that failed or was killed may not have reached its work on the device. */
+static bool shows_all_work(struct audit *audit, struct state *state, const struct process_row *process)
+{
+    return process->ending == ENDING_EXIT && !process->exit_status && !model_has_fault(audit->model, process->id) &&
+           !hmget(state->has_unplaced_work, process->id) &&
+           !store_number(model_store(audit->model), say(audit,
+                                                        "SELECT 1 FROM raw_gaps WHERE process_id = %" PRId64
+                                                        " AND kind IN ('calls_lost', 'undecoded')",
+                                                        process->id));
+}
+
+static void tell(struct audit *audit, struct state *state, const struct call *opening, int64_t working_device)
 {
     const struct object_row *context = model_object(audit->model, opening->row.created_id);
     const struct frame *site = stack_site(model_stack(audit->model, opening->row.stack_id));
     struct call end = model_call(audit->model, context->destroyed_call_id);
     bool was_brief = end.row.id && opening->process->exiting_ns && end.row.start_ns < opening->process->exiting_ns;
     bool is_own = site && site->origin == ORIGIN_OWN;
-    struct finding *finding = finding_at(audit, &rule_stray_context,
-                                         is_own && !was_brief ? SEVERITY_WARNING : SEVERITY_NOTE, opening, "", 1);
+    bool is_sure = is_own && !was_brief && shows_all_work(audit, state, opening->process);
+    struct finding *finding =
+        finding_at(audit, &rule_stray_context, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE, opening, "", 1);
     if (finding->message)
         return;
     finding->message = say(audit,
@@ -84,13 +144,16 @@ static void on_end(struct audit *audit, void *data)
         int64_t device = model_object(audit->model, opening.row.created_id)->device,
                 works_on = hmget(state->works_on, opening.process->id);
         bool is_whole = opening.process->ending == ENDING_EXIT || opening.process->ending == ENDING_ABRUPT;
-        if (is_whole && works_on && device != NO_DEVICE &&
-            !hmget(state->is_used, hash_number(opening.process->id, device)))
-            tell(audit, &opening, works_on - 1);
+        if (is_whole && works_on && device != NO_DEVICE && !is_needed(state, opening.process->id, device))
+            tell(audit, state, &opening, works_on - 1);
     }
     hmfree(state->is_used);
     hmfree(state->works_on);
     hmfree(state->seen);
+    hmfree(state->seen_execs);
+    hmfree(state->holds_memory);
+    hmfree(state->grants_access);
+    hmfree(state->has_unplaced_work);
     arrfree(state->opening_ids);
 }
 
@@ -101,8 +164,10 @@ const struct rule rule_stray_context = {
            "With one process for each GPU, device 0 gets one from every process.",
     .fix = "Choose the device before the first CUDA call of every thread, or show the process only its own with "
            "CUDA_VISIBLE_DEVICES.",
-    .limits = "A process that does no GPU work at all is not reported. It is a note if no line of yours led to it, "
-              "or if the program closed the context again. It has been tested on the stand-in driver only.",
+    .limits = "A process that does no GPU work at all is not reported, nor is a device that holds memory in a "
+              "process with peer access. It is a note if no line of yours led to it, if the program closed the "
+              "context again, if the process failed or was killed, or if some of its work has no known device. It "
+              "has been tested on the stand-in driver only.",
     .state_bytes = sizeof(struct state),
     .on_call = on_call,
     .on_end = on_end,

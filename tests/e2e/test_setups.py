@@ -108,10 +108,28 @@ def test_context_of_a_thread_that_defaults_to_device_zero(bench):
 @standin
 @pytest.mark.parametrize(
     ("scenario", "severities"),
-    [("look_and_leave", ["note"]), ("both_devices", []), ("only_holds_memory", []), ("no_work", [])],
+    [
+        ("look_and_leave", ["note"]),
+        ("both_devices", []),
+        ("only_holds_memory", []),
+        ("no_work", []),
+        ("graph_sets_memory_of_another", []),
+        ("graph_with_added_kernel", ["note"]),
+        ("table_of_peer_pointers", []),
+        ("peer_without_memory", ["warning"]),
+        ("only_writes_a_flag", []),
+        ("work_is_refused", []),
+    ],
 )
 def test_contexts_that_are_not_stray(bench, scenario, severities):
     assert [f["severity"] for f in bench.record("setups", scenario).findings("stray-context")] == severities
+
+
+@standin
+@pytest.mark.parametrize(("scenario", "status"), [("fails_before_its_turn", 1), ("killed_before_its_turn", -9)])
+def test_process_that_ended_early_may_have_had_work_for_the_context(bench, scenario, status):
+    trace = bench.record("setups", scenario, status=status)
+    assert [finding["severity"] for finding in trace.findings("stray-context")] == ["note"]
 
 
 @standin

@@ -1,5 +1,6 @@
 /* Programs that meet a machine's set-up: its devices, their modes and its driver's version. */
 #include <pthread.h>
+#include <signal.h>
 
 #include "common.h"
 
@@ -53,6 +54,78 @@ static void no_work(void)
     use_device(1);
 }
 
+static void graph_sets_memory_of_another(void)
+{
+    CUgraph graph;
+    CUgraphExec exec;
+    CUcontext remote = use_device(0);
+    CUDA_MEMSET_NODE_PARAMS set = {.dst = device_buffer(), .elementSize = 1, .width = BYTES, .height = 1};
+    use_device(1);
+    CHECK(cuGraphCreate(&graph, 0));
+    CHECK(cuGraphAddMemsetNode(&(CUgraphNode){NULL}, graph, NULL, 0, &set, remote));
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    CHECK(cuGraphLaunch(exec, NULL));
+}
+
+/* The trace does not say in which context such a node runs. */
+static void graph_with_added_kernel(void)
+{
+    CUgraph graph;
+    CUgraphExec exec;
+    use_device(0);
+    void *arguments[] = {&(CUdeviceptr){0}, &(uint32_t){7}, &(uint32_t){0}};
+    CUDA_KERNEL_NODE_PARAMS launch = {load_function("fill"), 1, 1, 1, 1, 1, 1, 0, arguments};
+    use_device(1);
+    CHECK(cuGraphCreate(&graph, 0));
+    CHECK(cuGraphAddKernelNode(&(CUgraphNode){NULL}, graph, NULL, 0, &launch));
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    CHECK(cuGraphLaunch(exec, NULL));
+}
+
+static void table_of_peer_pointers(void)
+{
+    CUcontext remote = use_device(0);
+    CUdeviceptr table[] = {device_buffer()};
+    use_device(1);
+    CHECK(cuCtxEnablePeerAccess(remote, 0));
+    CHECK(cuMemcpyHtoD(device_buffer(), table, sizeof table));
+}
+
+static void peer_without_memory(void)
+{
+    CUcontext remote = use_device(0);
+    work_on(1);
+    CHECK(cuCtxEnablePeerAccess(remote, 0));
+}
+
+static void only_writes_a_flag(void)
+{
+    use_device(0);
+    CHECK(cuStreamWriteValue32(NULL, device_buffer(), 1, 0));
+    work_on(1);
+}
+
+static void work_is_refused(void)
+{
+    use_device(0);
+    FAILS(cuMemsetD8(device_buffer(), 0, 1 << 30));
+    work_on(1);
+}
+
+static void fails_before_its_turn(void)
+{
+    use_device(1);
+    work_on(0);
+    exit(1);
+}
+
+static void killed_before_its_turn(void)
+{
+    use_device(1);
+    work_on(0);
+    raise(SIGKILL);
+}
+
 static void first_device_or_fail(void)
 {
     CHECK(cuInit(0));
@@ -82,5 +155,7 @@ static void pin_in_turns(void)
 }
 
 MAIN(SCENARIO(thread_on_device_zero), SCENARIO(look_and_leave), SCENARIO(both_devices), SCENARIO(only_holds_memory),
-     SCENARIO(no_work), SCENARIO(first_device_or_fail), SCENARIO(first_device_that_works), SCENARIO(newer_ptx),
-     SCENARIO(pin_in_turns))
+     SCENARIO(no_work), SCENARIO(graph_sets_memory_of_another), SCENARIO(graph_with_added_kernel),
+     SCENARIO(table_of_peer_pointers), SCENARIO(peer_without_memory), SCENARIO(only_writes_a_flag),
+     SCENARIO(work_is_refused), SCENARIO(fails_before_its_turn), SCENARIO(killed_before_its_turn),
+     SCENARIO(first_device_or_fail), SCENARIO(first_device_that_works), SCENARIO(newer_ptx), SCENARIO(pin_in_turns))
