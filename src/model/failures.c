@@ -233,9 +233,11 @@ void failures_end(struct model *model)
         settle_unlogged(model, model->threads[i].value, NULL);
         settle_held(model, model->threads[i].value, NULL);
     }
-    arr_each(failure, model->failures)
-        failure->recovered =
-            process_state(model, failure->call.process->id)->last_work_call_id > failure->last_call_id;
+    arr_each(failure, model->failures) {
+        int64_t last_work_call_id = process_state(model, failure->call.process->id)->last_work_call_id;
+        failure->recovered = last_work_call_id > failure->last_call_id;
+        failure->has_worked = last_work_call_id;
+    }
 }
 
 const struct failure *model_failures(const struct model *model)

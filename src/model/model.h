@@ -55,6 +55,7 @@ struct failure {
     bool at_shutdown; /* Exit handlers or CUDA's own teardown had begun. */
     bool retried;     /* A refused launch went through when it was tried again from the same place. */
     bool recovered;   /* The process gave the GPU work afterwards. */
+    bool has_worked;  /* It did so at any time. */
 };
 
 struct capture {

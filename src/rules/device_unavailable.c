@@ -19,7 +19,7 @@ static bool opens_context(const struct call *call)
 /* A program that tries one device after another is right to. */
 static enum severity severity_of(const struct failure *failure)
 {
-    if (failure->recovered || failure->at_shutdown)
+    if (failure->recovered || failure->at_shutdown || (failure->has_worked && !failure->call.process->exit_status))
         return SEVERITY_NOTE;
     if (failure->by_library)
         return severity_in_library(failure);
@@ -60,7 +60,8 @@ const struct rule rule_device_unavailable = {
     .why = "Nothing can run on it, and the next CUDA call is blamed for a setting of the machine.",
     .fix = "Choose another device with CUDA_VISIBLE_DEVICES, or have the mode changed with nvidia-smi -c DEFAULT. "
            "cuaudit doctor shows the modes.",
-    .limits = "It is an error if the process then did no GPU work and failed, and a note if it went on to do some. "
+    .limits = "It is an error if the process then did no GPU work and failed, and a note if it went on to do some, "
+              "or had done some and succeeded. "
               "It has been tested on the stand-in driver only.",
     .on_failure = on_failure,
 };

@@ -146,6 +146,13 @@ def test_unavailable_device(bench, mode, words):
     assert [finding["severity"] for finding in trace.findings("device-unavailable")] == ["note"]
 
 
+@standin
+@pytest.mark.parametrize("modes", ["20", "02", "03"])
+def test_program_that_skips_an_unavailable_device(bench, modes):
+    trace = bench.record("setups", "every_device_that_works", env={"STANDIN_MODES": modes})
+    assert [finding["severity"] for finding in trace.findings("device-unavailable")] == ["note"]
+
+
 def test_ptx_of_a_later_toolkit(bench):
     [finding] = bench.record("setups", "newer_ptx").alarms()
     assert (finding["rule"], sites(finding)) == ("version-mismatch", [("call", at("ptx"))])

@@ -138,6 +138,14 @@ static void first_device_that_works(void)
     work_on(cuDevicePrimaryCtxRetain(&(CUcontext){NULL}, 0) ? 1 : 0);
 }
 
+static void every_device_that_works(void)
+{
+    CHECK(cuInit(0));
+    for (int ordinal = 0; ordinal < 2; ordinal++)
+        if (!cuDevicePrimaryCtxRetain(&(CUcontext){NULL}, ordinal))
+            work_on(ordinal);
+}
+
 static void newer_ptx(void)
 {
     use_device(0);
@@ -158,4 +166,5 @@ MAIN(SCENARIO(thread_on_device_zero), SCENARIO(look_and_leave), SCENARIO(both_de
      SCENARIO(no_work), SCENARIO(graph_sets_memory_of_another), SCENARIO(graph_with_added_kernel),
      SCENARIO(table_of_peer_pointers), SCENARIO(peer_without_memory), SCENARIO(only_writes_a_flag),
      SCENARIO(work_is_refused), SCENARIO(fails_before_its_turn), SCENARIO(killed_before_its_turn),
-     SCENARIO(first_device_or_fail), SCENARIO(first_device_that_works), SCENARIO(newer_ptx), SCENARIO(pin_in_turns))
+     SCENARIO(first_device_or_fail), SCENARIO(first_device_that_works), SCENARIO(every_device_that_works),
+     SCENARIO(newer_ptx), SCENARIO(pin_in_turns))
