@@ -66,6 +66,18 @@ static bool has_runtime_too_new(struct audit *audit, const struct process_row *p
             process->id, PER_MAJOR, driver_version_of(audit, process) / PER_MAJOR));
 }
 
+/* A program may try its images in turn, and work with the first that loads. */
+static bool fell_back(struct audit *audit, const struct failure *failure)
+{
+    bool loads = starts_with(failure->api_name, "cuModuleLoad") || strstr(failure->api_name, "LibraryLoad");
+    return loads && failure->recovered && !failure->unlogged &&
+           store_number(model_store(audit->model),
+                        say(audit,
+                            "SELECT 1 FROM raw_objects WHERE kind = 'module' AND process_id = %" PRId64
+                            " AND created_call_id > %" PRId64,
+                            failure->call.process->id, failure->last_call_id));
+}
+
 static bool on_failure(struct audit *audit, const struct failure *failure)
 {
     const struct mismatch *mismatch = mismatches;
@@ -77,8 +89,9 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
     if (failure->code == DRIVER_TOO_OLD)
         return driver_version_of(audit, failure->call.process) > 0 &&
                has_runtime_too_new(audit, failure->call.process);
+    enum severity severity = fell_back(audit, failure) ? SEVERITY_NOTE : severity_of_failure(failure);
     struct finding *finding =
-        finding_at(audit, &rule_version_mismatch, severity_of_failure(failure), &failure->call,
+        finding_at(audit, &rule_version_mismatch, severity, &failure->call,
                    say(audit, "%s %" PRId64, failure->api_name, failure->code), failure->count);
     if (finding->message)
         return true;
@@ -169,7 +182,8 @@ const struct rule rule_version_mismatch = {
     .fix = "Upgrade the driver, or build for this GPU with a toolkit that the driver supports.",
     .limits =
         "A runtime that is too new is an error if the process then did no GPU work and failed. A refused call has "
-        "the severity that api-error would give it. Runtimes of several major releases in one process are a note.",
+        "the severity that api-error would give it, but a refused image is a note if the process loaded another "
+        "and went on. Runtimes of several major releases in one process are a note.",
     .state_bytes = sizeof(struct state),
     .on_call = on_call,
     .on_failure = on_failure,

@@ -159,6 +159,15 @@ def test_ptx_of_a_later_toolkit(bench):
     assert "the GPU is sm_" in " ".join(finding["details"])
 
 
+@pytest.mark.parametrize(
+    ("scenario", "severity"), [("falls_back_on_older_ptx", "note"), ("goes_on_without_its_ptx", "warning")]
+)
+def test_refused_image_is_a_note_only_if_another_loads(bench, scenario, severity):
+    assert [finding["severity"] for finding in bench.record("setups", scenario).findings("version-mismatch")] == [
+        severity
+    ]
+
+
 @standin
 @pytest.mark.parametrize("runtime", ["shared", "static", "nvidia"])
 def test_runtime_of_a_later_major_release(bench, runtime):

@@ -152,6 +152,20 @@ static void newer_ptx(void)
     FAILS(cuModuleLoadData(&(CUmodule){NULL}, ".version 99.0\n.target sm_75\n.address_size 64\n")); /* at: ptx */
 }
 
+static void falls_back_on_older_ptx(void)
+{
+    newer_ptx();
+    CUdeviceptr buffer = device_buffer();
+    CHECK(FILL(load_function("fill"), NULL, buffer));
+    CHECK(cuCtxSynchronize());
+}
+
+static void goes_on_without_its_ptx(void)
+{
+    newer_ptx();
+    work_on(0);
+}
+
 static void pin_in_turns(void)
 {
     void *first, *second, *registered = aligned_alloc(4096, 1 << 20);
@@ -167,4 +181,5 @@ MAIN(SCENARIO(thread_on_device_zero), SCENARIO(look_and_leave), SCENARIO(both_de
      SCENARIO(table_of_peer_pointers), SCENARIO(peer_without_memory), SCENARIO(only_writes_a_flag),
      SCENARIO(work_is_refused), SCENARIO(fails_before_its_turn), SCENARIO(killed_before_its_turn),
      SCENARIO(first_device_or_fail), SCENARIO(first_device_that_works), SCENARIO(every_device_that_works),
-     SCENARIO(newer_ptx), SCENARIO(pin_in_turns))
+     SCENARIO(newer_ptx), SCENARIO(falls_back_on_older_ptx), SCENARIO(goes_on_without_its_ptx),
+     SCENARIO(pin_in_turns))
