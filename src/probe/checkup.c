@@ -90,6 +90,17 @@ static void check_device(struct checkup *checkup, const struct device_facts *dev
             "Choose GPUs that can with CUDA_VISIBLE_DEVICES; nvidia-smi topo -m shows how they are linked.");
 }
 
+static void check_some_device_admits(struct checkup *checkup)
+{
+    arr_each(device, checkup->devices)
+        if (strcmp(device->compute_mode, "prohibited") != 0)
+            return;
+    if (checkup->devices)
+        arrput(checkup->problems,
+               ((struct problem){"no visible device admits a program",
+                                 "Change a compute mode, or choose another GPU with CUDA_VISIBLE_DEVICES.", true}));
+}
+
 static void check_cupti(struct checkup *checkup)
 {
     const char *chosen = getenv("CUAUDIT_CUPTI");
@@ -163,6 +174,7 @@ void checkup_run(struct checkup *checkup)
         check_device(checkup, &device, ordinal);
         arrput(checkup->devices, device);
     }
+    check_some_device_admits(checkup);
     check_cupti(checkup);
     check_sanitizer(checkup);
     check_variables(checkup);

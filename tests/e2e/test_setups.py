@@ -77,6 +77,11 @@ def test_doctor_names_each_problem(bench, files, env, words):
 
 
 @standin
+def test_doctor_fails_if_every_device_is_prohibited(bench):
+    assert "no visible device admits a program" in problems(bench, {"STANDIN_MODES": "22"}, status=1)
+
+
+@standin
 def test_doctor_is_useful_without_a_driver_or_a_device(bench):
     assert "NO_DEVICE" in problems(bench, {"STANDIN_DEVICES": 0}, status=1)
     (bench.folder / "libcuda.so.1").write_text("not a library")
