@@ -39,6 +39,13 @@ struct driver_state cuda_start(struct arena *arena)
 {
     struct driver_state state = {0};
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    const char *refusal = library ? NULL : or_empty(dlerror());
+    /* The loader names the file that it could not open, which may be one that the driver needs. */
+    if (refusal && !starts_with(refusal, "libcuda.so.1: cannot open")) {
+        state.problem = arena_format(arena, "the driver does not load: %s", refusal);
+        state.remedy = "Reinstall the driver, or take that file's folder off LD_LIBRARY_PATH.";
+        return state;
+    }
     if (!library) {
         state.problem = "there is no NVIDIA driver: libcuda.so.1 was not found";
         state.remedy = "Install the driver. A container needs the NVIDIA Container Toolkit and --gpus all.";

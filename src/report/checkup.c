@@ -53,7 +53,10 @@ static void put_device(FILE *out, const struct checkup *checkup, const struct de
              format_bytes(limit_of(device, "max_shared_per_block_optin")).text);
     put_line(out, "  a grid", "up to %d x %d x %d blocks", limit_of(device, "max_grid_x"),
              limit_of(device, "max_grid_y"), limit_of(device, "max_grid_z"));
-    if (slot->generation > 0 && slot->width > 0)
+    bool shows_link = slot->generation > 0 && slot->width > 0;
+    if (shows_link && (slot->max_generation < 0 || slot->max_width < 0))
+        put_line(out, "  PCIe", "generation %d x%d now", slot->generation, slot->width);
+    else if (shows_link)
         put_line(out, "  PCIe", "generation %d x%d now, %d x%d at most%s", slot->generation, slot->width,
                  slot->max_generation, slot->max_width,
                  slot->generation < slot->max_generation ? "; an idle GPU lowers its generation" : "");
@@ -79,15 +82,18 @@ static void put_topology(FILE *out, const struct checkup *checkup)
 
 void checkup_write_text(FILE *out, const struct checkup *checkup)
 {
-    put_line(out, "host", "%s of memory%s", format_bytes(checkup->host_memory_bytes).text,
+    put_line(out, "host", "%s of memory%s",
+             checkup->host_memory_bytes ? format_bytes(checkup->host_memory_bytes).text : "an unknown amount",
              checkup->is_virtual_machine ? ", a virtual machine" : "");
     put_line(out, "kernel module", "%s", checkup->driver_release ? checkup->driver_release : "not found");
-    if (checkup->driver_path)
+    if (checkup->driver_path && !checkup->driver_version)
+        put_line(out, "driver", "%s, which gives no version", checkup->driver_path);
+    else if (checkup->driver_path)
         put_line(out, "driver", "%s, for CUDA %d.%d%s", checkup->driver_path, checkup->driver_version / 1000,
                  checkup->driver_version % 1000 / 10,
                  checkup->is_simulated ? "; it is the stand-in, and its devices do not exist" : "");
     else
-        put_line(out, "driver", "not found");
+        put_line(out, "driver", "none could be loaded");
     put_line(out, "CUPTI", "%s", checkup->cupti_path ? checkup->cupti_path : "not found");
     put_line(out, "Sanitizer API", "%s", checkup->sanitizer_path ? checkup->sanitizer_path : "not found");
     if (!checkup->variables)
@@ -106,7 +112,7 @@ void checkup_write_text(FILE *out, const struct checkup *checkup)
     fprintf(out, "\ncuaudit: %s\n", format_count(arrlen(checkup->problems), "problem", "problems").text);
 }
 
-static json_t *known(int number)
+static json_t *known(int64_t number)
 {
     return number < 0 ? json_null() : json_integer(number);
 }
@@ -139,9 +145,9 @@ void checkup_write_json(FILE *out, const struct checkup *checkup)
         json_array_append_new(problems, json_pack("{s:o, s:o, s:b}", "problem", json_text(problem->text), "remedy",
                                                   json_text(problem->remedy), "fatal", problem->is_fatal));
     put_json(out,
-             json_pack("{s:i, s:I, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "format", CHECKUP_FORMAT,
-                       "host_memory_bytes", (json_int_t)checkup->host_memory_bytes, "virtual_machine",
-                       checkup->is_virtual_machine, "simulated", checkup->is_simulated, "driver",
+             json_pack("{s:i, s:o, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "format", CHECKUP_FORMAT,
+                       "host_memory_bytes", known(checkup->host_memory_bytes ? checkup->host_memory_bytes : -1),
+                       "virtual_machine", checkup->is_virtual_machine, "simulated", checkup->is_simulated, "driver",
                        json_text(checkup->driver_path), "driver_release", json_text(checkup->driver_release),
                        "driver_version", known(checkup->driver_version ? checkup->driver_version : -1), "cupti",
                        json_text(checkup->cupti_path), "sanitizer", json_text(checkup->sanitizer_path), "variables",

@@ -87,9 +87,27 @@ def test_doctor_is_useful_without_a_driver_or_a_device(bench):
     (bench.folder / "libcuda.so.1").write_text("not a library")
     env = {"LD_LIBRARY_PATH": bench.folder, "CUDA_VISIBLE_DEVICES": "\x1b[2J"}
     text = bench.cuaudit("doctor", env=env, status=1).stdout
-    assert "there is no NVIDIA driver" in text
+    assert f"the driver does not load: {bench.folder}/libcuda.so.1: file too short" in text
     assert "CUDA_VISIBLE_DEVICES=\\x1b[2J" in text
     assert "Sanitizer API" in text
+
+
+@standin
+def test_doctor_says_that_there_is_no_driver(bench):
+    if bench.json("doctor", env={"LD_LIBRARY_PATH": ""}, status=None)["driver"]:
+        pytest.skip("a driver is installed")
+    assert "there is no NVIDIA driver" in problems(bench, {"LD_LIBRARY_PATH": ""}, status=1)
+
+
+@standin
+def test_doctor_gives_no_number_for_what_it_does_not_know(bench):
+    env = system_root(bench, max_link_speed="Unknown") | {"STANDIN_VERSION": 0}
+    (bench.folder / "root/proc/meminfo").unlink()
+    assert bench.json("doctor", env=env)["host_memory_bytes"] is None
+    text = bench.cuaudit("doctor", env=env).stdout
+    assert "an unknown amount of memory" in text
+    assert "which gives no version" in text
+    assert "generation 1 x16 now\n" in text
 
 
 def test_peak_pinned_memory(bench):
