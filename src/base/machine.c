@@ -79,6 +79,58 @@ int64_t host_memory_bytes(const char *name)
                                              : 0;
 }
 
+/* Its line in /proc/self/cgroup, its mount, its files, and two lines of its memory.stat. */
+static const struct hierarchy {
+    const char *mark, *mount, *limit, *usage, *cached[2];
+} hierarchies[] = {
+    {"\n0::", "/sys/fs/cgroup", "memory.max", "memory.current", {"\nactive_file ", "\ninactive_file "}},
+    {":memory:",
+     "/sys/fs/cgroup/memory",
+     "memory.limit_in_bytes",
+     "memory.usage_in_bytes",
+     {"\ntotal_active_file ", "\ntotal_inactive_file "}},
+};
+
+/* Cached files count as used, but the kernel drops them before it kills anything. */
+static int64_t left_in_group(const struct hierarchy *hierarchy, const char *folder)
+{
+    char text[4096];
+    if (!read_system_file(text, sizeof text, folder, hierarchy->limit) || !isdigit((unsigned char)*text))
+        return INT64_MAX;
+    int64_t limit = strtoll(text, NULL, 10);
+    read_system_file(text, sizeof text, folder, hierarchy->usage);
+    uint64_t used = strtoull(text, NULL, 10);
+    read_system_file(text, sizeof text, folder, "memory.stat");
+    for (size_t i = 0; i < COUNT_OF(hierarchy->cached); i++) {
+        const char *line = strstr(text, hierarchy->cached[i]);
+        uint64_t cached = line ? strtoull(line + strlen(hierarchy->cached[i]), NULL, 10) : 0;
+        used -= cached < used ? cached : used;
+    }
+    return used < (uint64_t)limit ? limit - (int64_t)used : 0;
+}
+
+int64_t host_memory_left(void)
+{
+    char groups[4096] = "\n", folder[PATH_MAX];
+    int64_t left = host_memory_bytes("MemAvailable");
+    left = left > 0 ? left : INT64_MAX;
+    read_system_file(groups + 1, sizeof groups - 1, "/proc/self", "cgroup");
+    for (const struct hierarchy *hierarchy = hierarchies; hierarchy < hierarchies + COUNT_OF(hierarchies);
+         hierarchy++) {
+        const char *line = strstr(groups, hierarchy->mark), *path = line ? line + strlen(hierarchy->mark) : "";
+        if (!path_format(folder, "%s%.*s", hierarchy->mount, (int)strcspn(path, "\n"), path))
+            continue;
+        /* The limit may be an ancestor's, and a container sees its own group at the mount. */
+        for (char *end = strchr(folder, '\0'); end >= folder + strlen(hierarchy->mount);
+             end = strrchr(folder, '/')) {
+            *end = '\0';
+            int64_t in_group = left_in_group(hierarchy, folder);
+            left = in_group < left ? in_group : left;
+        }
+    }
+    return left;
+}
+
 void kernel_driver_release(char out[FACT_CHARS])
 {
     char text[FACT_CHARS];

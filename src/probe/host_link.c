@@ -43,17 +43,15 @@ static void *allocate_on_host(struct rig *rig, enum probe_memory memory, size_t 
     return NULL;
 }
 
-static size_t host_bytes_wanted(const struct rig *rig, const struct card *card)
+size_t host_bytes_within(const struct card *card, size_t wanted)
 {
-    size_t available = host_memory_bytes("MemAvailable");
-    size_t bytes = smaller(card->source.bytes, rig->options->is_quick ? 64 * MIB : SIZE_MAX);
-    return available ? size_within(bytes, available / 8) : bytes;
+    return size_within(smaller(card->source.bytes, wanted), (size_t)host_memory_left() / 8);
 }
 
 static void measure_memory(struct rig *rig, struct card *card, enum probe_memory memory)
 {
     struct measurement_row row = {.device = card->position, .peer = -1, .memory = memory, .method = BY_ENGINE};
-    size_t bytes = host_bytes_wanted(rig, card);
+    size_t bytes = host_bytes_within(card, rig->options->is_quick ? 64 * MIB : SIZE_MAX);
     ATTEMPT(rig, set_context, card->context);
     char *start = rig->failure ? NULL : allocate_on_host(rig, memory, &bytes);
     if (!start) {

@@ -69,7 +69,7 @@ static void measure(struct rig *rig, struct card *card, enum probe_test test, si
 
 void measure_overheads(struct rig *rig, struct card *card)
 {
-    size_t largest = smaller(card->source.bytes, rig->options->is_quick ? 16 * MIB : 256 * MIB);
+    size_t largest = host_bytes_within(card, rig->options->is_quick ? 16 * MIB : 256 * MIB);
     for (enum probe_test test = TEST_PIN_ALLOCATE; test <= TEST_PIN_REGISTER; test++)
         for (size_t bytes = 4096; bytes <= largest; bytes *= 16)
             measure(rig, card, test, bytes);

@@ -88,6 +88,8 @@ void measure_flows(struct rig *rig, struct measurement_row row, const struct flo
 void measure_reads(struct rig *rig, struct measurement_row row, struct card *card, const struct buffer *buffer);
 
 /* host_link.c, overheads.c, peers.c */
+/* The size of a host buffer, such that two take at most a quarter of the memory that is left. */
+size_t host_bytes_within(const struct card *card, size_t wanted);
 void measure_host_link(struct rig *rig, struct card *card);
 void measure_overheads(struct rig *rig, struct card *card);
 void measure_pair(struct rig *rig, struct card *from, struct card *to);

@@ -57,6 +57,38 @@ def test_every_kind_of_transfer_is_measured_at_every_size_that_fits(bench):
     assert [name for name in names if f"`{name}`" not in manual] == []
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"proc/meminfo": "MemAvailable: 16384 kB"},
+        {"sys/fs/cgroup/memory.max": 16 << 20},
+        {
+            "proc/self/cgroup": "0::/job/step",
+            "sys/fs/cgroup/job/step/memory.max": "max",
+            "sys/fs/cgroup/job/memory.max": 64 << 20,
+            "sys/fs/cgroup/job/memory.current": 64 << 20,
+            "sys/fs/cgroup/job/memory.stat": f"anon 1\ninactive_file {8 << 20}\nactive_file {8 << 20}",
+        },
+        {
+            "proc/self/cgroup": "4:memory:/job\n0::/",
+            "sys/fs/cgroup/memory/job/memory.limit_in_bytes": 64 << 20,
+            "sys/fs/cgroup/memory/job/memory.usage_in_bytes": 48 << 20,
+        },
+    ],
+    ids=["host", "container", "parent_group", "older_groups"],
+)
+def test_host_buffers_fit_the_memory_that_is_left(bench, files):
+    for name, text in ({"proc/meminfo": "MemAvailable: 99999999 kB"} | files).items():
+        (bench.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (bench.folder / name).write_text(f"{text}\n")
+    env = SMALL_CARDS | {"STANDIN_FREE_MIB": 65, "STANDIN_DEVICES": 1, "CUAUDIT_SYSTEM_ROOT": bench.folder}
+    rows = bench.json("probe", "--quick", env=env)["measurements"]
+    largest = {
+        test: max(row["bytes"] for row in rows if row["test"] == test) for test in ("local", "upload", "pin_register")
+    }
+    assert largest == {"local": 16 << 20, "upload": 2 << 20, "pin_register": 1 << 20}
+
+
 def test_one_device_gives_its_diagonal_and_stand_in_figures_say_what_they_are(bench):
     text = bench.cuaudit("probe", "--quick", env=SMALL_CARDS | {"STANDIN_DEVICES": 1}).stdout.splitlines()
     assert text[0] == text[-1] == "These figures come from the stand-in driver. They are not measurements."
