@@ -87,7 +87,7 @@ void find_machine_use(struct audit *audit)
     if (store_number(store, "SELECT 1 FROM raw_probes WHERE is_simulated"))
         audit_add_blind_spot(
             audit, "a probe ran on the stand-in driver and measured nothing, so its figures are not used");
-    if (store_number(store, "SELECT 1 FROM raw_measurements WHERE result = 'corrupted'"))
+    if (store_number(store, "SELECT 1 FROM measurements WHERE result = 'corrupted' AND NOT is_simulated"))
         audit_add_blind_spot(
             audit, "the probe found that this machine corrupts data, which no rule sees; run cuaudit probe");
     if (store_number(store, "SELECT 1 FROM raw_probes"))

@@ -4,7 +4,9 @@ import itertools
 import os
 import pty
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 from harness import PROJECT, Trace, wait_until
@@ -169,6 +171,15 @@ def test_results_join_a_trace_and_stand_in_figures_price_nothing(bench):
     assert (trace.value("SELECT count(*) FROM calls"), bench.files()) == (calls, ["trace.db"])
     assert trace.report()["summary"]["copies"] == []
     assert "stand-in driver and measured nothing" in trace.blind_spots()
+
+
+def test_only_a_real_probe_says_that_the_machine_corrupts_data(bench):
+    trace = bench.record("process", "clean")
+    probe(bench, "--quick", "-o", trace.path, peers="corrupt", status=1)
+    assert "corrupts data" not in trace.blind_spots()
+    with closing(sqlite3.connect(trace.path)) as db, db:
+        db.execute("UPDATE raw_probes SET is_simulated = 0")
+    assert "corrupts data" in trace.blind_spots()
 
 
 def probe_and_work_times(trace):
