@@ -26,6 +26,13 @@ static void show_progress(const char *text)
     fprintf(stderr, "\r\033[K%s%s", text ? "probing " : "", or_empty(text));
 }
 
+static bool can_write(const char *trace, bool exists)
+{
+    char folder[PATH_MAX];
+    return path_format(folder, "%.*s.", (int)(path_base(trace) - trace), trace) && !access(folder, W_OK | X_OK) &&
+           (!exists || !access(trace, W_OK));
+}
+
 /* Returns false after complaining. */
 static bool can_take_results(const char *trace)
 {
@@ -33,6 +40,8 @@ static bool can_take_results(const char *trace)
     enum file_state state = trace_file_state(trace, &problem);
     if (state != FILE_MISSING && state != FILE_EMPTY && state != FILE_TRACE)
         return !complain("%s: %s", trace, problem);
+    if (!can_write(trace, state != FILE_MISSING))
+        return !complain("%s: cannot write the trace: %s", trace, strerror(errno));
     if (collector_is_running(trace) || spool_census(trace).alive)
         return !complain("%s is being recorded, and the probe would disturb that program", trace);
     return true;

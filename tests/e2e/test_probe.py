@@ -153,6 +153,11 @@ def test_refusals(bench):
     assert (bench.files(), (bench.folder / "notes.txt").read_text()) == (["notes.txt"], "mine")
 
 
+def test_trace_that_cannot_be_written_is_refused_before_the_probe(bench):
+    done = bench.cuaudit("probe", "--quick", "-o", "no/folder.db", env=SMALL_CARDS, status=2)
+    assert (done.stdout, "cannot write the trace: No such file" in done.stderr) == ("", True)
+
+
 def test_progress_shows_only_on_a_terminal(bench):
     env = SMALL_CARDS | {"STANDIN_DEVICES": 1, "TERM": "xterm"}
     assert bench.cuaudit("probe", "--quick", env=env).stderr == ""
