@@ -70,7 +70,7 @@ static bool is_wanted(const struct probe_options *options, const char *uuid)
     return !arrlen(options->uuids);
 }
 
-/* Returns false if an ordinal is of no device. */
+/* Returns false if an ordinal is of no device, or no device is wanted. */
 static bool list_cards(struct rig *rig, int device_count)
 {
     struct probe_results *results = rig->results;
@@ -89,7 +89,11 @@ static bool list_cards(struct rig *rig, int device_count)
         arrput(results->devices,
                ((struct probe_device_row){0, position, ordinal, identity.name, identity.uuid, identity.pci}));
     }
-    return true;
+    if (!rig->cards) {
+        results->problem = "none of the program's devices is visible to cuaudit";
+        results->remedy = "Give cuaudit the program's CUDA_VISIBLE_DEVICES.";
+    }
+    return rig->cards;
 }
 
 static const char *note_on(struct rig *rig, const struct card *card, bool is_near)

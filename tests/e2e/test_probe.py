@@ -201,6 +201,13 @@ def test_run_probes_the_programs_devices_after_its_work(bench):
     assert (trace.process.stdout, trace.report()["summary"]["processes"]) == ("ok\n", 1)
 
 
+def test_run_says_when_it_cannot_see_the_programs_device(bench):
+    command = [shutil.which("env"), "STANDIN_DEVICES=2", bench.programs / "setups", "only_the_second_device"]
+    trace = bench.record(*command, flags=["--probe"], env=SMALL_CARDS | {"STANDIN_DEVICES": 1})
+    assert "cannot probe: none of the program's devices is visible" in trace.process.stderr
+    assert trace.value("SELECT count(*) FROM raw_probes") == 0
+
+
 def test_variable_probes_once_before_any_process_works(bench):
     job = f"for rank in 1 2 3; do {bench.programs / 'process'} clean & done; wait"
     trace = bench.record(shutil.which("sh"), "-c", job, bare=True, env=SMALL_CARDS | {"CUAUDIT_PROBE": 1})

@@ -34,6 +34,11 @@ static void look_and_leave(void)
     work_on(1);
 }
 
+static void only_the_second_device(void)
+{
+    work_on(1);
+}
+
 static void both_devices(void)
 {
     work_on(0);
@@ -176,10 +181,10 @@ static void pin_in_turns(void)
     CHECK(cuMemAllocHost(&second, 3 << 20));
 }
 
-MAIN(SCENARIO(thread_on_device_zero), SCENARIO(look_and_leave), SCENARIO(both_devices), SCENARIO(only_holds_memory),
-     SCENARIO(no_work), SCENARIO(graph_sets_memory_of_another), SCENARIO(graph_with_added_kernel),
-     SCENARIO(table_of_peer_pointers), SCENARIO(peer_without_memory), SCENARIO(only_writes_a_flag),
-     SCENARIO(work_is_refused), SCENARIO(fails_before_its_turn), SCENARIO(killed_before_its_turn),
-     SCENARIO(first_device_or_fail), SCENARIO(first_device_that_works), SCENARIO(every_device_that_works),
-     SCENARIO(newer_ptx), SCENARIO(falls_back_on_older_ptx), SCENARIO(goes_on_without_its_ptx),
-     SCENARIO(pin_in_turns))
+MAIN(SCENARIO(thread_on_device_zero), SCENARIO(look_and_leave), SCENARIO(only_the_second_device),
+     SCENARIO(both_devices), SCENARIO(only_holds_memory), SCENARIO(no_work), SCENARIO(graph_sets_memory_of_another),
+     SCENARIO(graph_with_added_kernel), SCENARIO(table_of_peer_pointers), SCENARIO(peer_without_memory),
+     SCENARIO(only_writes_a_flag), SCENARIO(work_is_refused), SCENARIO(fails_before_its_turn),
+     SCENARIO(killed_before_its_turn), SCENARIO(first_device_or_fail), SCENARIO(first_device_that_works),
+     SCENARIO(every_device_that_works), SCENARIO(newer_ptx), SCENARIO(falls_back_on_older_ptx),
+     SCENARIO(goes_on_without_its_ptx), SCENARIO(pin_in_turns))
