@@ -172,7 +172,8 @@ static void put_peers(const struct page *page)
         put_matrix(page, (struct measurement_row){.test = test, .method = BY_KERNEL, .peer_access = true});
     }
     if (arrlen(page->results->devices) == 1)
-        fputs("There is one device, so each matrix has only its diagonal: a copy within that device.\n", page->out);
+        fputs("One device was probed, so each matrix has only its diagonal: a copy within that device.\n",
+              page->out);
     if (probe_first_with(page->results, RESULT_NO_ACCESS))
         fputs("no access: the driver allows none in that direction, or in one of the two.\n", page->out);
     if (probe_first_with(page->results, RESULT_PEER_LIMIT))
@@ -205,7 +206,8 @@ void probe_write_text(FILE *out, const struct probe_results *results)
     fputs(results->probe.is_simulated ? SIMULATED "\n" : "", out);
     arr_each(device, results->devices)
         put_device(&page, device);
-    put_peers(&page);
+    if (results->measurements)
+        put_peers(&page);
     put_problems(&page);
     fputs(results->probe.is_simulated ? SIMULATED : "", out);
 }

@@ -94,7 +94,7 @@ def test_host_buffers_fit_the_memory_that_is_left(bench, files):
 def test_one_device_gives_its_diagonal_and_stand_in_figures_say_what_they_are(bench):
     text = bench.cuaudit("probe", "--quick", env=SMALL_CARDS | {"STANDIN_DEVICES": 1}).stdout.splitlines()
     assert text[0] == text[-1] == "These figures come from the stand-in driver. They are not measurements."
-    assert text[-2].startswith("There is one device")
+    assert text[-2].startswith("One device was probed")
     assert probe(bench, "--quick")["simulated"]
 
 
@@ -141,6 +141,11 @@ def test_unavailable_device_is_named_and_the_rest_are_probed(bench):
     results = probe(bench, "--quick", modes="2", status=2)
     assert "DEVICE_UNAVAILABLE" in results["devices"][0]["problem"]
     assert {row["device"] for row in results["measurements"]} == {1}
+
+
+def test_no_matrices_when_no_device_could_be_probed(bench):
+    text = bench.cuaudit("probe", env={"STANDIN_MODES": "22"}, status=2).stdout
+    assert (text.count("DEVICE_UNAVAILABLE"), "peer access" in text) == (2, False)
 
 
 def test_refusals(bench):
