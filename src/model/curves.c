@@ -5,6 +5,11 @@
 #include "base/hash.h"
 #include "model/state.h"
 
+/* A curve that ends before this size shows a latency, and no bandwidth. */
+enum {
+    LEAST_REACH_BYTES = 512 * 1024
+};
+
 static void add_point(const struct cell *cells, void *data)
 {
     struct curve *curve = data;
@@ -43,7 +48,7 @@ int64_t model_probed_ns(struct model *model, struct curve_key key, int64_t bytes
     if (!curve->is_read)
         read_curve(model, key, curve);
     curve->is_read = true;
-    if (!arrlen(curve->points))
+    if (!arrlen(curve->points) || arrlast(curve->points).bytes < LEAST_REACH_BYTES)
         return 0;
     const struct curve_point *above = curve->points;
     while (above < &arrlast(curve->points) && above->bytes < bytes)

@@ -278,6 +278,14 @@ def test_pinning_that_the_probe_finds_slow_is_not_advised(bench):
     assert trace.savings() == []
 
 
+def test_probe_whose_large_sizes_failed_prices_nothing(bench):
+    trace = upgraded(bench, "pageable_batches")
+    [assumed] = trace.savings()
+    add_probe(trace, [("upload", None, "pinned", {4: 2000})])
+    assert [finding["saving_ns"] for finding in trace.savings()] == [assumed["saving_ns"]]
+    assert trace.report()["summary"]["copies"] == []
+
+
 def test_small_copies_are_priced_from_the_probe(bench):
     trace = upgraded(bench, "row_by_row_upload")
     [assumed] = trace.savings()
