@@ -176,6 +176,12 @@ def test_program_that_skips_an_unavailable_device(bench, modes):
     assert [finding["severity"] for finding in trace.findings("device-unavailable")] == ["note"]
 
 
+def test_device_that_does_not_exist_is_not_unavailable(bench):
+    trace = bench.record("setups", "largest_ordinal")
+    assert trace.value("SELECT value FROM raw_calls WHERE result <> 0") == 1 << 31
+    assert [finding["rule"] for finding in trace.alarms()] == ["api-error"]
+
+
 def test_ptx_of_a_later_toolkit(bench):
     [finding] = bench.record("setups", "newer_ptx").alarms()
     assert (finding["rule"], sites(finding)) == ("version-mismatch", [("call", at("ptx"))])

@@ -151,6 +151,12 @@ static void every_device_that_works(void)
             work_on(ordinal);
 }
 
+static void largest_ordinal(void)
+{
+    CHECK(cuInit(0));
+    FAILS(cuDevicePrimaryCtxRetain(&(CUcontext){NULL}, INT32_MAX));
+}
+
 static void newer_ptx(void)
 {
     use_device(0);
@@ -186,5 +192,5 @@ MAIN(SCENARIO(thread_on_device_zero), SCENARIO(look_and_leave), SCENARIO(only_th
      SCENARIO(graph_with_added_kernel), SCENARIO(table_of_peer_pointers), SCENARIO(peer_without_memory),
      SCENARIO(only_writes_a_flag), SCENARIO(work_is_refused), SCENARIO(fails_before_its_turn),
      SCENARIO(killed_before_its_turn), SCENARIO(first_device_or_fail), SCENARIO(first_device_that_works),
-     SCENARIO(every_device_that_works), SCENARIO(newer_ptx), SCENARIO(falls_back_on_older_ptx),
-     SCENARIO(goes_on_without_its_ptx), SCENARIO(pin_in_turns))
+     SCENARIO(every_device_that_works), SCENARIO(largest_ordinal), SCENARIO(newer_ptx),
+     SCENARIO(falls_back_on_older_ptx), SCENARIO(goes_on_without_its_ptx), SCENARIO(pin_in_turns))
