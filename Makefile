@@ -32,7 +32,7 @@ SHARED_SOURCES := $(patsubst %,src/base/%.c,cupti_path hash machine paths saniti
 	src/spool/presence.c src/spool/writer.c
 SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c src/shim/*/*.c) src/shim/arch_$(shell uname -m).S $(SHARED_SOURCES)) \
 	$(GENERATED)/api_table.o $(GENERATED)/driver_wrappers.o
-CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model replay rules probe report)))
+CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model replay rules timeline gate probe report)))
 CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))
 # Static, so that the tool runs on a GPU host that has none of them.
 TOOL_LIBS := -Wl,-Bstatic -lsqlite3 -ldw -lelf -liberty -ljansson -lz -llzma -lbz2 -lzstd -Wl,-Bdynamic -lm -ldl -pthread
@@ -102,6 +102,13 @@ $(BUILD)/obj/src/probe/card.o: $(GENERATED)/probe.fatbin
 
 # stb_ds shifts a byte into the sign bit as it hashes, which GCC and Clang define.
 $(BUILD)/obj/src/base/memory.o: override CFLAGS += -fno-sanitize=shift-base
+
+$(GENERATED)/viewer.html: scripts/bundle_viewer.py $(filter-out viewer/node_modules%,$(wildcard viewer/* viewer/*/*))
+	@mkdir -p $(@D)
+	$(PYTHON) -B $< viewer $@
+
+$(BUILD)/obj/src/report/html.o: $(GENERATED)/viewer.html
+$(BUILD)/obj/src/report/html.o: override CPPFLAGS += -I$(GENERATED)
 
 $(BUILD)/obj/src/store/format.o: $(wildcard src/store/*.sql)
 

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
+NOT_INHERITED = ("CUAUDIT_", "LD_PRELOAD", "PYTEST_CURRENT_TEST")
 PYTHON_RELEASES = ["3.10", "3.11", "3.12", "3.13"]
 
 
@@ -98,7 +99,7 @@ class Bench:
         self.tool, self.shim = build / "bin/cuaudit", build / "lib/libcuaudit.so"
         self.programs = build / "tests/programs"
         self.sanitized = b"__asan_init" in self.shim.read_bytes()
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("CUAUDIT_", "LD_PRE"))}
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
         drivers = [os.environ.get("LD_LIBRARY_PATH"), cuda_part("lib")] if gpu else [build / "tests/standin"]
         path = ":".join(str(folder) for folder in [*drivers, self.programs] if folder)
         self.environment = inherited | {"LD_LIBRARY_PATH": path, "STANDIN_SLEEP": "1"}

@@ -8,7 +8,7 @@ enum {
     ALIGNMENT = 8
 };
 
-static void *checked(void *memory)
+void *must_have(void *memory)
 {
     if (!memory) {
         fputs("cuaudit: out of memory\n", stderr);
@@ -19,17 +19,17 @@ static void *checked(void *memory)
 
 void *xcalloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return must_have(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *xrealloc(void *old, size_t size)
 {
-    return checked(realloc(old, size ? size : 1));
+    return must_have(realloc(old, size ? size : 1));
 }
 
 char *xstrdup(const char *text)
 {
-    return checked(strdup(text));
+    return must_have(strdup(text));
 }
 
 void *arena_alloc(struct arena *arena, size_t size)
@@ -62,7 +62,7 @@ const char *arena_vformat(struct arena *arena, const char *format, va_list argum
     char *text;
     if (vasprintf(&text, format, arguments) < 0)
         text = NULL;
-    const char *copy = arena_text(arena, checked(text));
+    const char *copy = arena_text(arena, must_have(text));
     free(text);
     return copy;
 }

@@ -9,6 +9,8 @@
 
 #include "base/util.h"
 
+/* For what a library has allocated. */
+void *must_have(void *memory) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *old, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));

@@ -167,7 +167,8 @@
 #define RANGE_KINDS(X) \
     X(RANGE_NESTED, "nested") \
     X(RANGE_FREE, "free") \
-    X(RANGE_INSTANT, "mark")
+    X(RANGE_INSTANT, "mark") \
+    X(RANGE_TEST, "test")
 
 #define ENDINGS(X) \
     X(ENDING_RUNNING, "running") \

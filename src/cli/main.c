@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
-static const struct command *const commands[] = {&command_run,    &command_report,  &command_stats,  &command_probe,
+static const struct command *const commands[] = {&command_run,    &command_report,  &command_stats,
+                                                 &command_diff,   &command_export,  &command_probe,
                                                  &command_doctor, &command_explain, &command_collect};
 
 static void print_help(void)

@@ -1,40 +1,46 @@
-#include "report/report.h"
-
 #include "cli/cli.h"
 
-static int write_report(const struct audit *audit, const struct policy *policy, const char *path, bool json)
+static int report_traces(struct policy *policy, const struct output *outputs, char *const *paths, int count)
 {
-    FILE *out = open_output(path);
-    if (!out)
-        return EXIT_TROUBLE;
-    (json ? report_json : report_text)(out, audit);
-    int status = close_output(out, path, policy_is_broken(policy, audit) ? EXIT_FINDINGS : EXIT_CLEAN);
-    return audit->incomplete ? complain("the trace is incomplete: %s", audit->incomplete) : status;
+    struct judgement judgement = {.audit.wants_pictures = outputs_want_pictures(outputs)};
+    const struct audit *audit = &judgement.audit;
+    int status = EXIT_TROUBLE;
+    bool judged = judge_traces(&judgement, policy, paths, count);
+    if (judged && audit->empty_trace) {
+        complain_of_empty_trace(audit->empty_trace);
+    } else if (judged) {
+        status = outputs_write(outputs, &judgement.report,
+                               gate_count_stopping(&policy->gate, audit) ? EXIT_FINDINGS : EXIT_CLEAN);
+        status = audit->incomplete ? complain("the trace is incomplete: %s", audit->incomplete) : status;
+    }
+    judgement_free(&judgement);
+    return status;
 }
 
 static int run(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"format", required_argument, NULL, 'f'}, {"output", required_argument, NULL, 'o'}, POLICY_OPTIONS, {0}};
-    struct policy policy = {.fails = true, .fail_on = SEVERITY_ERROR};
-    const char *output = NULL;
-    bool json = false;
+    static const struct option options[] = {{"format", required_argument, NULL, 'f'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"write", required_argument, NULL, 'w'},
+                                            BASELINE_OPTION,
+                                            POLICY_OPTIONS,
+                                            {0}};
+    struct policy policy = {.gate = {.fails = true, .fail_on = SEVERITY_ERROR}};
+    struct output *outputs = NULL;
+    arrput(outputs, (struct output){report_text});
     for (int option; (option = next_option(&command_report, argc, argv, ":o:", options)) != -1;) {
         if (option == 'f')
-            json = format_is_json(optarg);
+            outputs->write = output_in_format(optarg).write;
         else if (option == 'o')
-            output = optarg;
+            outputs->path = optarg;
+        else if (option == 'w')
+            arrput(outputs, output_parse(optarg));
         else
             policy_set(&policy, option, optarg);
     }
-    struct audit audit = {0};
-    int status = EXIT_TROUBLE;
-    if (optind == argc)
-        complain("no trace given; try cuaudit report --help");
-    else if (judge_traces(&audit, &policy, argv + optind, argc - optind))
-        status = audit.empty_trace ? complain_of_empty_trace(audit.empty_trace)
-                                   : write_report(&audit, &policy, output, json);
-    audit_free(&audit);
+    int status = optind < argc ? report_traces(&policy, outputs, argv + optind, argc - optind)
+                               : complain("no trace given; try cuaudit report --help");
+    arrfree(outputs);
     policy_free(&policy);
     return status;
 }
@@ -44,10 +50,10 @@ const struct command command_report = {
     .summary = "report the findings in traces",
     .help = "usage: cuaudit report TRACE... [OPTION...]\n\n"
             "Reports the findings in one or more traces, each finding once.\n\n"
-            "      --format FORMAT   text (the default) or json\n"
-            "  -o, --output FILE     write here, not to stdout\n"
+            "      --format FORMAT   " FORMAT_NAMES "; text is the default\n"
+            "  -o, --output FILE     write here, not to stdout\n" WRITE_HELP
             "      --fail-on LEVEL   exit 1 on a finding at this level: error (the default), warning or "
-            "never\n" POLICY_HELP
+            "never\n" BASELINE_HELP POLICY_HELP
             "\nexit status: 0 clean, 1 findings, 2 bad usage, or a trace that is unreadable, empty or incomplete\n",
     .run = run,
 };

@@ -8,7 +8,6 @@
 #include "base/shell.h"
 #include "cli/cli.h"
 #include "collect/collector.h"
-#include "report/report.h"
 
 enum {
     OPTION_ALL_CALLS = FIRST_COMMAND_OPTION,
@@ -119,27 +118,30 @@ static void complain_of_silence(const char *program, const char *executable)
         complain("nothing was recorded: %s never used CUDA, or ran its CUDA work without LD_PRELOAD", program);
 }
 
-static enum exit_status report_run(char *trace, const struct policy *policy, char **argv, const char *executable)
+static enum exit_status report_run(char *trace, struct policy *policy, const struct output *outputs, char **argv,
+                                   const char *executable)
 {
-    struct audit audit = {0};
+    struct judgement judgement = {.audit.wants_pictures = outputs_want_pictures(outputs)};
+    struct audit *audit = &judgement.audit;
     for (char **word = argv; *word; word++)
-        audit.command = arena_format(&audit.arena, "%s%s%s", or_empty(audit.command), word > argv ? " " : "",
-                                     shell_quote(&audit.arena, *word));
+        audit->command = arena_format(&audit->arena, "%s%s%s", or_empty(audit->command), word > argv ? " " : "",
+                                      shell_quote(&audit->arena, *word));
     enum exit_status status = EXIT_TROUBLE;
-    bool judged = judge_traces(&audit, policy, &trace, 1);
-    if (judged && audit.empty_trace) {
+    bool judged = judge_traces(&judgement, policy, &trace, 1);
+    if (judged && audit->empty_trace) {
         complain_of_silence(argv[0], executable);
     } else if (judged) {
-        report_text(stderr, &audit);
+        report_text(stderr, &judgement.report);
         /* Without --fail-on, the status is the program's even if the trace is incomplete. */
-        status = policy_is_broken(policy, &audit) ? EXIT_FINDINGS : EXIT_CLEAN;
-        status = policy->fails && audit.incomplete ? EXIT_TROUBLE : status;
+        status = gate_count_stopping(&policy->gate, audit) ? EXIT_FINDINGS : EXIT_CLEAN;
+        status = outputs_write(outputs, &judgement.report,
+                               policy->gate.fails && audit->incomplete ? EXIT_TROUBLE : status);
     }
-    audit_free(&audit);
+    judgement_free(&judgement);
     return status;
 }
 
-static int audit_program(char **argv, const char *output, const struct policy *policy)
+static int audit_program(char **argv, const char *output, struct policy *policy, const struct output *outputs)
 {
     char executable[PATH_MAX], pattern[PATH_MAX], trace[PATH_MAX];
     /* Everything that can be checked is, before an earlier trace is replaced. */
@@ -161,7 +163,7 @@ static int audit_program(char **argv, const char *output, const struct policy *p
         return EXIT_TROUBLE;
     if (collected && probes)
         probe_after_run(trace);
-    enum exit_status status = collected ? report_run(trace, policy, argv, executable) : EXIT_TROUBLE;
+    enum exit_status status = collected ? report_run(trace, policy, outputs, argv, executable) : EXIT_TROUBLE;
     /* The program's own failure says more than our trouble with it. */
     return status == EXIT_FINDINGS || !wait_status ? (int)status : end_like(wait_status);
 }
@@ -184,13 +186,18 @@ static int run(int argc, char **argv)
                                             {"exact", no_argument, NULL, OPTION_EXACT},
                                             {"exact-kernels", required_argument, NULL, OPTION_EXACT_KERNELS},
                                             {"probe", no_argument, NULL, OPTION_PROBE},
+                                            {"write", required_argument, NULL, 'w'},
+                                            BASELINE_OPTION,
                                             POLICY_OPTIONS,
                                             {0}};
     struct policy policy = {0};
+    struct output *outputs = NULL;
     const char *output = output_pattern_given();
     for (int option; (option = next_option(&command_run, argc, argv, "+:o:", options)) != -1;) {
         if (option == 'o')
             output = optarg;
+        else if (option == 'w')
+            arrput(outputs, output_parse(optarg));
         else if (option == OPTION_ALL_CALLS)
             setenv("CUAUDIT_ALL_CALLS", "1", true);
         else if (option == OPTION_NO_TIMING)
@@ -204,8 +211,9 @@ static int run(int argc, char **argv)
         else
             policy_set(&policy, option, optarg);
     }
-    int status = optind < argc ? audit_program(argv + optind, output, &policy)
+    int status = optind < argc ? audit_program(argv + optind, output, &policy, outputs)
                                : complain("no program given; try cuaudit run --help");
+    arrfree(outputs);
     policy_free(&policy);
     return status;
 }
@@ -225,7 +233,7 @@ const struct command command_run = {
         "      --no-timing       do not load CUPTI: faster, and without GPU times\n"
         "      --probe           measure the machine afterwards, and judge copies against it\n"
         "      --fail-on LEVEL   exit 1 on a finding at this level: error, warning or never (the "
-        "default)\n" POLICY_HELP
+        "default)\n" WRITE_HELP BASELINE_HELP POLICY_HELP
         "\nexit status: the program's; 1 if --fail-on is met; 2 if it succeeded and nothing could be recorded\n",
     .run = run,
 };

@@ -24,10 +24,8 @@ static bool add_traces(struct stats *stats, char *const *paths, int count, bool 
         if (!store)
             return false;
         stats_add_trace(stats, store);
-        bool has_calls = store_number(store, "SELECT EXISTS (SELECT 1 FROM raw_calls)");
-        *incomplete |=
-            unfinished || store_number(store, "SELECT 1 FROM processes WHERE ending IN ('running', 'lost') "
-                                              "UNION SELECT 1 FROM gaps WHERE kind = 'calls_lost'");
+        bool has_calls = trace_has_calls(store);
+        *incomplete |= unfinished || trace_lacks_calls(store);
         if (!close_trace(store, paths[i]))
             return false;
         if (!has_calls)
@@ -64,8 +62,7 @@ static int run(int argc, char **argv)
         stats_write_text(out, stats, top);
     stats_free(stats);
     int status = out ? close_output(out, output, EXIT_CLEAN) : EXIT_TROUBLE;
-    return incomplete && status == EXIT_CLEAN ? complain("the trace is incomplete; cuaudit report says why")
-                                              : status;
+    return incomplete && status == EXIT_CLEAN ? complain_of_incomplete_trace() : status;
 }
 
 const struct command command_stats = {

@@ -62,8 +62,25 @@ bool close_trace(struct store *store, const char *path)
     return !failed;
 }
 
+bool trace_has_calls(struct store *store)
+{
+    return store_number(store, "SELECT EXISTS (SELECT 1 FROM raw_calls)");
+}
+
+bool trace_lacks_calls(struct store *store)
+{
+    return store_number(store, "SELECT 1 FROM processes WHERE ending IN ('running', 'lost') "
+                               "UNION SELECT 1 FROM gaps WHERE kind = 'calls_lost'");
+}
+
 int complain_of_empty_trace(const char *path)
 {
-    return complain("%s holds no CUDA operation: the program never used CUDA, or the preload did not reach it",
-                    path);
+    return complain(
+        "%s holds no CUDA operation: no program was recorded, it never used CUDA, or the preload did not reach it",
+        path);
+}
+
+int complain_of_incomplete_trace(void)
+{
+    return complain("the trace is incomplete; cuaudit report says why");
 }

@@ -38,11 +38,23 @@ int next_option(const struct command *command, int argc, char **argv, const char
                   given, command->name));
 }
 
+int format_among(const char *name, const char *formats)
+{
+    int index = 0;
+    for (const char *word = formats; *word; word += strspn(word, ", ")) {
+        size_t length = strcspn(word, ", ");
+        bool is_format = !starts_with(word, "or ");
+        if (is_format && length == strlen(name) && starts_with(word, name))
+            return index;
+        index += is_format;
+        word += length;
+    }
+    exit(complain("unknown format '%s'; use %s", name, formats));
+}
+
 bool format_is_json(const char *name)
 {
-    if (strcmp(name, "json") != 0 && strcmp(name, "text") != 0)
-        exit(complain("unknown format '%s'; use text or json", name));
-    return !strcmp(name, "json");
+    return format_among(name, "text or json");
 }
 
 FILE *open_output(const char *path)

@@ -216,6 +216,9 @@ void process_ingest(struct process *process, const struct record *record, uint32
     case RECORD_RANGE:
         range_stepped(process, thread, record);
         break;
+    case RECORD_TEST:
+        test_changed(process, thread, record);
+        break;
     case RECORD_NAME:
         name_given(process, thread, record);
         break;

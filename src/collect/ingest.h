@@ -113,6 +113,7 @@ struct process {
     struct number_entry *kernels;      /* work.c */
     struct number_entry *node_origins; /* graphs.c */
     struct number_entry *free_ranges;  /* ranges.c */
+    struct range_row test;
 
     struct recent call_of_ticket, ticket_of_correlation; /* activities.c */
     struct waiting_activity *waiting;
@@ -181,6 +182,7 @@ void python_frames_add(struct process *process, struct stack *stack, const struc
 
 /* ranges.c */
 void range_stepped(struct process *process, struct thread *thread, const struct record *record);
+void test_changed(struct process *process, const struct thread *thread, const struct record *record);
 void name_given(struct process *process, const struct thread *thread, const struct record *record);
 
 /* activities.c */

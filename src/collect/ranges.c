@@ -1,4 +1,4 @@
-/* NVTX ranges, marks and names. */
+/* NVTX ranges, marks and names, and the tests that a process runs. */
 #include "collect/ingest.h"
 
 static int64_t open_range(struct process *process, const struct thread *thread, const struct record *record,
@@ -57,6 +57,31 @@ void range_stepped(struct process *process, struct thread *thread, const struct 
     }
     if (id)
         store_set_number(process->store, TABLE_range, "end_ns", id, body->time_ns);
+}
+
+/* pytest adds the stage: " (setup)", " (call)" or " (teardown)". */
+static const char *test_name(struct arena *arena, const struct record *record)
+{
+    const char *current = record_text(record, 0), *stage = strrchr(current, ' ');
+    if (!*current)
+        return arena_text(arena, record_text(record, 1));
+    return stage && stage[1] == '(' ? arena_format(arena, "%.*s", (int)(stage - current), current)
+                                    : arena_text(arena, current);
+}
+
+void test_changed(struct process *process, const struct thread *thread, const struct record *record)
+{
+    const char *name = test_name(&process->arena, record);
+    if (process->test.id && !strcmp(name, process->test.name))
+        return;
+    if (process->test.id)
+        store_set_number(process->store, TABLE_range, "end_ns", process->test.id, record->time_ns);
+    process->test = (struct range_row){0};
+    if (!*name)
+        return;
+    process->test = (struct range_row){store_new_id(process->store, TABLE_range), thread->id, .kind = RANGE_TEST,
+                                       .name = name, .start_ns = record->time_ns};
+    store_put(process->store, range, &process->test);
 }
 
 void name_given(struct process *process, const struct thread *thread, const struct record *record)

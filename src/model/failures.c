@@ -29,6 +29,7 @@ static void add_failure(struct model *model, struct failure failure, uint64_t ke
 {
     key = hash_number(hash_text(hash_number(key, failure.code), failure.api_name), failure.at_shutdown);
     key = hash_number(hash_number(key, failure.call.process->id), failure.call.row.thread_id);
+    key = hash_text(key, model_test_of(model, &failure.call));
     if (!hmget(model->failure_groups, key)) {
         arrput(model->failures, failure);
         hmput(model->failure_groups, key, arrlen(model->failures));

@@ -23,6 +23,7 @@ void model_free(struct model *model)
             arrfree(process->busy_streams[grade]);
         arrfree(process->open_captures);
         arrfree(process->grants);
+        arrfree(process->tests);
     }
     states_each(exec, model->execs)
         exec_forget(exec);
@@ -37,6 +38,7 @@ void model_free(struct model *model)
     reaches_free(model);
     curves_free(model);
     hmfree(model->stacks);
+    hmfree(model->test_of_stack);
     hmfree(model->processes);
     hmfree(model->peer_access);
     hmfree(model->execs);
@@ -58,7 +60,7 @@ struct process_state *process_state(struct model *model, int64_t process_id)
     return STATE_AT(model, processes, process_id);
 }
 
-struct call describe_call(struct model *model, const struct call_row *row)
+struct call model_describe(struct model *model, const struct call_row *row)
 {
     int64_t process_id = store_get(model->store, thread, row->thread_id)->process_id;
     return (struct call){*row, store_get(model->store, api, row->api_id),
@@ -67,7 +69,7 @@ struct call describe_call(struct model *model, const struct call_row *row)
 
 struct call model_call(struct model *model, int64_t call_id)
 {
-    return describe_call(model, store_get(model->store, call, call_id));
+    return model_describe(model, store_get(model->store, call, call_id));
 }
 
 const struct object_row *model_object(struct model *model, int64_t object_id)

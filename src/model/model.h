@@ -133,6 +133,7 @@ bool model_has_static_runtime(struct model *model, int64_t process_id);
 
 /* At any time. */
 bool model_is_exact(struct model *model, int64_t process_id);
+struct call model_describe(struct model *model, const struct call_row *row);
 struct call model_call(struct model *model, int64_t call_id);
 const struct object_row *model_object(struct model *model, int64_t object_id) __attribute__((returns_nonnull));
 const struct stack *model_stack(struct model *model, int64_t stack_id) __attribute__((returns_nonnull));
@@ -142,6 +143,8 @@ uint64_t model_site_key(struct model *model, const struct call *call);
 const char *model_runtime_name(struct model *model, const struct call *call);
 /* The name that the program's source has for the call. */
 const char *model_call_name(struct model *model, const struct call *call);
+/* From GoogleTest's frames, pytest's current test or the process's label; NULL if none names one. */
+const char *model_test_of(struct model *model, const struct call *call);
 bool model_made_by_library(struct model *model, const struct call *call);
 /* The context that `call` submits to: its stream's, or else the current one. */
 const struct object_row *model_running_context(struct model *model, const struct call *call);

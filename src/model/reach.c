@@ -94,7 +94,7 @@ static void add_argument(struct model *model, struct reach *reach, const struct 
     for (size_t i = 0; i < COUNT_OF(factors); i++)
         least = multiply_saturated(least, factors[i]);
     uint64_t end = next_boundary(model, pointer, touch->box.start + (uint64_t)(least > 0 ? least : 1));
-    arrput(reach->spans, ((struct span){space_of(allocation), touch->box.start, end, touch->direction}));
+    arrput(reach->spans, ((struct reach_span){space_of(allocation), touch->box.start, end, touch->direction}));
     if (allocation->device == NO_DEVICE || allocation->variant == VARIANT_MANAGED)
         *(touch->direction == DIRECTION_READ ? &reach->reads_host : &reach->gives_result) = true;
 }
@@ -107,21 +107,21 @@ static void add_kernel(struct model *model, struct reach *reach, int64_t work_id
         footprint->is_collective || store_get(model->store, launch, work_id)->flags & LAUNCH_ARGUMENTS_UNREAD;
     arr_each(touch, footprint->touches)
         add_argument(model, reach, touch);
-    arrput(reach->spans, ((struct span){SPACE_GLOBALS, 0, 1, DIRECTION_READ}));
+    arrput(reach->spans, ((struct reach_span){SPACE_GLOBALS, 0, 1, DIRECTION_READ}));
 }
 
 static void add_end(struct model *model, struct reach *reach, enum memory_class class, int64_t object_id,
                     struct box box, enum direction direction)
 {
     const struct object_row *object = model_object(model, object_id);
-    struct span span = {class == MEMORY_PAGEABLE ? SPACE_PAGEABLE : space_of(object), box.start, box.end,
-                        direction};
+    struct reach_span span = {class == MEMORY_PAGEABLE ? SPACE_PAGEABLE : space_of(object), box.start, box.end,
+                              direction};
     if (class == MEMORY_ARRAY)
-        span = (struct span){span.space, 0, UINT64_MAX, direction};
+        span = (struct reach_span){span.space, 0, UINT64_MAX, direction};
     reach->is_unknown |= !span.space && box.start < box.end;
     arrput(reach->spans, span);
     if (object->variant == VARIANT_GLOBAL)
-        arrput(reach->spans, ((struct span){SPACE_GLOBALS, 0, 1, DIRECTION_WRITE}));
+        arrput(reach->spans, ((struct reach_span){SPACE_GLOBALS, 0, 1, DIRECTION_WRITE}));
     bool is_shared = class == MEMORY_PINNED || class == MEMORY_MANAGED;
     reach->gives_result |= direction == DIRECTION_WRITE && (is_shared || class == MEMORY_PAGEABLE);
     reach->reads_host |= direction == DIRECTION_READ && is_shared;
@@ -165,8 +165,9 @@ const struct reach *model_whole_reach(struct model *model, int64_t allocation_id
     const struct object_row *allocation = model_object(model, allocation_id);
     struct reach *reach = STATE_AT(model, reaches, -allocation_id);
     if (!reach->spans)
-        arrput(reach->spans, ((struct span){space_of(allocation), allocation->handle,
-                                            (uint64_t)allocation->handle + allocation->bytes, DIRECTION_WRITE}));
+        arrput(reach->spans,
+               ((struct reach_span){space_of(allocation), allocation->handle,
+                                    (uint64_t)allocation->handle + allocation->bytes, DIRECTION_WRITE}));
     return reach;
 }
 
@@ -178,7 +179,7 @@ static void add_node(struct reach *graph, const struct reach *node)
     graph->gives_result |= node->gives_result;
     graph->reads_host |= node->reads_host;
     arr_each(span, node->spans) {
-        struct span *same = NULL;
+        struct reach_span *same = NULL;
         arr_each(kept, graph->spans)
             same = kept->space == span->space && kept->direction == span->direction ? kept : same;
         if (!same) {

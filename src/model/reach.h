@@ -3,18 +3,18 @@
 
 #include "model/model.h"
 
-struct span {
+struct reach_span {
     int64_t space; /* An allocation or an array, or a negative number for memory that has no such bounds. */
     uint64_t start, end;
     enum direction direction;
 };
 
 struct reach {
-    struct span *spans; /* An stb_ds array. */
-    bool is_unknown;    /* It may touch anything, or order work in a way that the trace does not show. */
-    bool has_kernel;    /* So the spans rest on arguments. */
-    bool gives_result;  /* It may write memory that the CPU can read. */
-    bool reads_host;    /* It reads memory that the CPU can write meanwhile. */
+    struct reach_span *spans; /* An stb_ds array. */
+    bool is_unknown;          /* It may touch anything, or order work in a way that the trace does not show. */
+    bool has_kernel;          /* So the spans rest on arguments. */
+    bool gives_result;        /* It may write memory that the CPU can read. */
+    bool reads_host;          /* It reads memory that the CPU can write meanwhile. */
 };
 
 /* The results last as long as the model. A graph's is that of its nodes as they are now, during the walk. */

@@ -139,6 +139,7 @@ struct held_conflict {
 };
 
 struct process_state {
+    struct range_row *tests; /* An stb_ds array, in order. */
     struct open_call *open_calls;
     int64_t last_overlap_id; /* The latest call that ran while another on the same stream or event did. */
     int64_t last_meeting_id; /* The latest kernel that was given the same address as one that it does not follow. */
@@ -212,7 +213,8 @@ struct model {
     MAP_OF(struct reach *) reaches;
     MAP_OF(uint64_t *) boundaries;
     MAP_OF(struct curve *) curves;
-    bool has_boundaries;
+    MAP_OF(const char *) test_of_stack; /* Empty for none. */
+    bool has_boundaries, has_read_tests;
     struct wait returning; /* That of the call which the visitor is given. */
     struct number_entry *pollers;
     int64_t *flag_words;
@@ -227,7 +229,6 @@ struct model {
 
 /* model.c */
 struct process_state *process_state(struct model *model, int64_t process_id);
-struct call describe_call(struct model *model, const struct call_row *row);
 /* A green context's primary context, and any other context itself. */
 int64_t context_family(struct model *model, int64_t context_id);
 bool stack_is_librarys(struct model *model, int64_t stack_id);

@@ -61,7 +61,7 @@ void model_walk(struct model *model, const struct model_visitor *visitor)
     polls_survey(model);
     failures_begin(model);
     for (struct cursor *cursor = store_scan(model->store, TABLE_call, "ORDER BY id"); cursor_next(cursor, &row);) {
-        struct open_call open = {describe_call(model, &row)};
+        struct open_call open = {model_describe(model, &row)};
         struct process_state *process = process_state(model, open.call.process->id);
         process->is_exact = model_is_exact(model, open.call.process->id);
         return_calls_until(model, process, row.start_ns);

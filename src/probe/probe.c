@@ -184,6 +184,20 @@ void probe_store(const struct probe_results *results, struct store *store)
     }
 }
 
+bool probe_load(struct probe_results *results, struct store *store)
+{
+    int64_t id = store_number(store, "SELECT max(probe_id) FROM measurements WHERE NOT is_simulated");
+    size_t count;
+    results->probe = *store_get(store, probe, id);
+    const struct probe_device_row *devices = store_list(store, probe_device, id, &count);
+    for (size_t i = 0; i < count; i++)
+        arrput(results->devices, devices[i]);
+    const struct measurement_row *measurements = store_list(store, measurement, id, &count);
+    for (size_t i = 0; i < count; i++)
+        arrput(results->measurements, measurements[i]);
+    return results->probe.id;
+}
+
 const struct measurement_row *probe_first_with(const struct probe_results *results, enum probe_result result)
 {
     arr_each(row, results->measurements)

@@ -78,7 +78,7 @@ static enum grade order_after(struct search *search, step_id earlier)
 
 /* Something that the trace does not show may order the two, by way of any edge near them. Kernels that only may
  * write are mostly reading shared weights, and it is enough that the later one keeps whatever made those. */
-static void mark_unordered(struct search *search, const struct use *use, const struct span *span)
+static void mark_unordered(struct search *search, const struct use *use, const struct reach_span *span)
 {
     struct step *later = search->step, *earlier = &search->program->steps[use->by];
     bool is_likely = use->direction == DIRECTION_WRITE || span->direction == DIRECTION_WRITE ||
@@ -122,7 +122,7 @@ static void thin(struct space *space)
     space->thinned_to = kept;
 }
 
-static void check_span(struct search *search, const struct span *span)
+static void check_span(struct search *search, const struct reach_span *span)
 {
     struct step *step = search->step;
     struct use own = {span->start, span->end, strand_of(search->program, step), id_of(search->program, step),

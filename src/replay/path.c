@@ -67,8 +67,12 @@ void replay_walk_path(const struct replay *replay, void (*visit)(const struct st
         int32_t to = arrpop(path), from = schedule.instants[to].cause;
         int64_t end_ns = greater(now_ns, schedule.instants[to].time_ns);
         const struct step *step = &program->steps[to / POINT_COUNT];
-        struct stretch stretch = {kind_of(&replay->timing.steps[to / POINT_COUNT], from, to), step, NULL,
-                                  end_ns - now_ns, end_ns - now_ns};
+        struct stretch stretch = {kind_of(&replay->timing.steps[to / POINT_COUNT], from, to),
+                                  step,
+                                  NULL,
+                                  end_ns - now_ns,
+                                  end_ns - now_ns,
+                                  to % POINT_COUNT};
         if (to % POINT_COUNT == POINT_RETURN && from % POINT_COUNT >= POINT_START && step->awaits) {
             drained_by = step;
             has_submitted = false;

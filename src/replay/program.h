@@ -126,7 +126,7 @@ enum {
     SMALL_COPY_BYTES = 64 * 1024
 };
 
-/* steps.c. Give it each call of the model's walk. Processes under --exact are left out. */
+/* steps.c. Give it each call of the model's walk. */
 struct transcript;
 struct transcript *transcript_create(struct model *model);
 void transcript_add(struct transcript *transcript, const struct call *call);

@@ -40,6 +40,7 @@ struct stretch {
     const struct step *step;
     const struct step *drained_by; /* A wait that emptied the GPU, if no work has started on the path since. */
     int64_t duration_ns, idle_ns;
+    enum point ends_at; /* Of `step`. */
 };
 
 void replay_walk_path(const struct replay *replay, void (*visit)(const struct stretch *stretch, void *data),

@@ -312,7 +312,7 @@ static void describe_wait(struct transcript *transcript, struct program *program
 void transcript_add(struct transcript *transcript, const struct call *call)
 {
     if (call->api->layer != LAYER_DRIVER || !call_returned(call) || call->row.result == STATUS_NOT_READY ||
-        call->api->action == ACTION_QUERY || model_is_exact(transcript->model, call->process->id))
+        call->api->action == ACTION_QUERY)
         return;
     struct program *program = program_of(transcript, call->process);
     program->is_cut |= arrlen(program->steps) > MOST_STEPS || transcript->step_count >= MOST_STEPS_IN_ALL;

@@ -11,15 +11,7 @@ static json_t *number_or_null(int64_t number)
     return number ? json_integer(number) : json_null();
 }
 
-static json_t *texts_json(const char *const *texts)
-{
-    json_t *array = json_array();
-    arr_each(text, texts)
-        json_array_append_new(array, json_text(*text));
-    return array;
-}
-
-static json_t *frame_json(const struct site_frame *frame)
+json_t *json_of_frame(const struct site_frame *frame)
 {
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s}", "file", json_text(frame->file), "line",
                      number_or_null(frame->line), "function", json_text(frame->function), "module",
@@ -31,9 +23,9 @@ static json_t *site_json(const struct site *site)
 {
     json_t *stack = json_array();
     arr_each(frame, site->stack)
-        json_array_append_new(stack, frame_json(frame));
+        json_array_append_new(stack, json_of_frame(frame));
     json_t *object = json_pack("{s:s, s:o}", "role", site->role, "label", json_text(site->label));
-    json_object_update_new(object, frame_json(&site->at));
+    json_object_update_new(object, json_of_frame(&site->at));
     json_object_update_new(object, json_pack("{s:o, s:o, s:o, s:o, s:o}", "source", json_text(site->at.source),
                                              "call", json_text(site->call), "kernel", json_text(site->kernel),
                                              "range", json_text(site->range), "stack", stack));
@@ -48,17 +40,47 @@ static json_t *sites_json(const struct finding *finding)
     return sites;
 }
 
-static json_t *finding_json(const struct finding *finding)
+json_t *json_of_finding(const struct gate *gate, const struct finding *finding)
 {
-    return json_pack("{s:s, s:s, s:I, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:b, s:b}", "rule",
-                     finding->rule->id, "severity", word_name(&severity_words, finding->severity), "count",
-                     (json_int_t)finding->count, "fingerprint", finding->fingerprint, "saving_ns",
-                     finding->has_saving ? json_integer(finding->saving_ns) : json_null(), "bytes",
-                     number_or_null(finding->bytes), "host_ns", number_or_null(finding->host_ns), "message",
-                     json_text(finding->message), "fix", json_text(finding->fix), "details",
-                     texts_json(finding->details), "sites", sites_json(finding), "verdict",
-                     finding->verdict ? word_name(&verdict_words, finding->verdict) : NULL, "conditional",
-                     finding->is_conditional, "unverified", finding->is_unverified);
+    json_t *object = json_pack("{s:s, s:s, s:I, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:b, s:b}", "rule",
+                               finding->rule->id, "severity", word_name(&severity_words, finding->severity),
+                               "count", (json_int_t)finding->count, "fingerprint", finding->fingerprint,
+                               "saving_ns", finding->has_saving ? json_integer(finding->saving_ns) : json_null(),
+                               "bytes", number_or_null(finding->bytes), "host_ns", number_or_null(finding->host_ns),
+                               "message", json_text(finding->message), "fix", json_text(finding->fix), "details",
+                               json_texts(finding->details), "sites", sites_json(finding), "verdict",
+                               finding->verdict ? word_name(&verdict_words, finding->verdict) : NULL, "conditional",
+                               finding->is_conditional, "unverified", finding->is_unverified);
+    json_t *ranks = json_array();
+    arr_each(rank, finding->ranks)
+        json_array_append_new(ranks, json_integer(*rank));
+    const char *state = finding->is_known ? "unchanged" : "new";
+    json_object_update_new(object, json_pack("{s:o, s:o, s:s?}", "tests", json_texts(finding->tests), "ranks",
+                                             ranks, "state", gate->baseline.is_given ? state : NULL));
+    return object;
+}
+
+static json_t *suppressions_json(const struct gate *gate)
+{
+    json_t *entries = json_array();
+    arr_each(entry, gate->suppressions)
+        json_array_append_new(entries,
+                              json_pack("{s:o, s:I, s:o, s:I, s:I}", "file", json_text(entry->file), "line",
+                                        (json_int_t)entry->line, "text", json_text(entry->text), "findings",
+                                        (json_int_t)entry->findings, "count", (json_int_t)entry->count));
+    return entries;
+}
+
+static json_t *gate_json(const struct gate *gate, const struct audit *audit)
+{
+    json_t *baseline =
+        !gate->baseline.is_given
+            ? json_null()
+            : json_pack("{s:I, s:I, s:I}", "new", (json_int_t)(arrlen(audit->findings) - gate->known), "unchanged",
+                        (json_int_t)gate->known, "gone", (json_int_t)baseline_count_lost(&gate->baseline));
+    return json_pack("{s:s, s:I, s:I, s:o}", "outcome", word_name(&gate_outcome_words, gate_outcome(gate, audit)),
+                     "failing", (json_int_t)gate_count_stopping(gate, audit), "suppressed",
+                     (json_int_t)gate->suppressed, "baseline", baseline);
 }
 
 static json_t *copies_json(const struct audit *audit)
@@ -73,11 +95,12 @@ static json_t *copies_json(const struct audit *audit)
     return copies;
 }
 
-void report_json(FILE *out, const struct audit *audit)
+json_t *json_of_report(struct report *report)
 {
+    const struct audit *audit = report->audit;
     json_t *findings = json_array();
     arr_each(finding, audit->findings)
-        json_array_append_new(findings, finding_json(*finding));
+        json_array_append_new(findings, json_of_finding(report->gate, *finding));
     json_t *cleared = json_array();
     arr_each(suspect, audit->cleared)
         json_array_append_new(cleared, json_pack("{s:s, s:I, s:o}", "rule", (*suspect)->rule->id, "count",
@@ -87,14 +110,18 @@ void report_json(FILE *out, const struct audit *audit)
                   (json_int_t)audit->processes, "complete", !audit->incomplete, "errors",
                   (json_int_t)audit_count(audit, SEVERITY_ERROR), "warnings",
                   (json_int_t)audit_count(audit, SEVERITY_WARNING), "notes",
-                  (json_int_t)audit_count(audit, SEVERITY_NOTE), "blind_spots", texts_json(audit->blind_spots));
+                  (json_int_t)audit_count(audit, SEVERITY_NOTE), "blind_spots", json_texts(audit->blind_spots));
     json_object_set_new(summary, "saving_ns", audit->has_saving ? json_integer(audit->saving_ns) : json_null());
     json_object_set_new(summary, "peak_pinned_bytes", json_integer(audit->peak_pinned_bytes));
     json_object_set_new(summary, "host_memory_bytes", number_or_null(audit->host_memory_bytes));
     json_object_set_new(summary, "copies", copies_json(audit));
-    struct arena arena = {0};
-    json_object_set_new(summary, "exact_command", json_text(audit_exact_command(audit, &arena)));
-    arena_free(&arena);
-    put_json(out, json_pack("{s:i, s:o, s:o, s:o}", "format", REPORT_FORMAT, "summary", summary, "findings",
-                            findings, "cleared", cleared));
+    json_object_set_new(summary, "exact_command", json_text(audit_exact_command(audit, &report->arena)));
+    json_object_update_new(summary, gate_json(report->gate, audit));
+    return json_pack("{s:i, s:o, s:o, s:o, s:o}", "format", REPORT_FORMAT, "summary", summary, "findings", findings,
+                     "cleared", cleared, "suppressions", suppressions_json(report->gate));
+}
+
+void report_json(FILE *out, struct report *report)
+{
+    put_json(out, json_of_report(report));
 }

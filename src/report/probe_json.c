@@ -24,7 +24,7 @@ static json_t *measurement_json(const struct measurement_row *row)
     return object;
 }
 
-void probe_write_json(FILE *out, const struct probe_results *results)
+json_t *json_of_probe(const struct probe_results *results)
 {
     json_t *devices = json_array(), *measurements = json_array();
     arr_each(device, results->devices)
@@ -35,7 +35,12 @@ void probe_write_json(FILE *out, const struct probe_results *results)
                                         json_text(device->problem)));
     arr_each(row, results->measurements)
         json_array_append_new(measurements, measurement_json(row));
-    put_json(out, json_pack("{s:i, s:o, s:b, s:b, s:o, s:o}", "format", PROBE_FORMAT, "host",
-                            json_text(results->probe.host), "quick", (int)results->probe.is_quick, "simulated",
-                            (int)results->probe.is_simulated, "devices", devices, "measurements", measurements));
+    return json_pack("{s:i, s:o, s:b, s:b, s:o, s:o}", "format", PROBE_FORMAT, "host",
+                     json_text(results->probe.host), "quick", (int)results->probe.is_quick, "simulated",
+                     (int)results->probe.is_simulated, "devices", devices, "measurements", measurements);
+}
+
+void probe_write_json(FILE *out, const struct probe_results *results)
+{
+    put_json(out, json_of_probe(results));
 }

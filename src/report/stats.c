@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "report/path_tables.h"
+#include "report/queries.h"
 #include "report/text_out.h"
 
 enum figure {
@@ -31,12 +32,7 @@ static const struct section {
     enum figure last_figure, rank_by; /* FIGURE_COUNT ranks by whichever time a row has. */
     const char *sql;
 } sections[] = {
-    {"kernels", "kernel", GPU_NS, GPU_NS,
-     "SELECT kernel, count(*), sum(host_ns), sum(gpu_ns) FROM launches WHERE result = 0 AND capture_id IS NULL "
-     "GROUP BY 1 "
-     "UNION ALL "
-     "SELECT kernel, count(*), NULL, sum(duration_ns) FROM gpu_activities WHERE kind = 'kernel' AND graph_node "
-     "GROUP BY 1"},
+    {"kernels", "kernel", GPU_NS, GPU_NS, KERNELS_SQL},
     {"calls", "call", HOST_NS, HOST_NS,
      "SELECT coalesce(runtime_api || ' > ', '') || api, count(*), sum(duration_ns) FROM calls GROUP BY 1 "
      "UNION ALL SELECT api, sum(count), NULL FROM call_counts GROUP BY 1"},
@@ -129,12 +125,7 @@ static void add_path_row(const struct path_row *row, void *data)
 
 void stats_add_trace(struct stats *stats, struct store *store)
 {
-    store_query(store,
-                "SELECT count(*), total(NOT EXISTS (SELECT 1 FROM raw_activities "
-                "                                   WHERE call_id = c.id AND duration_ns >= 0)) "
-                "FROM raw_calls c JOIN raw_apis a ON a.id = api_id WHERE result = 0 AND capture_id IS NULL "
-                "AND layer = 'driver' AND action IN ('launch', 'graph_launch', 'copy', 'memset')",
-                add_coverage, stats);
+    store_query(store, UNTIMED_SQL, add_coverage, stats);
     for (size_t i = 0; sections[i].sql; i++)
         store_query(store, sections[i].sql, add_line, &stats->tables[i]);
     path_tables_add(store, &stats->path, add_path_row, stats);

@@ -23,6 +23,7 @@ struct page {
     bool colour;
     int gutter; /* The width of the finding's line numbers. */
     char folder[PATH_MAX];
+    struct places *places; /* If paths go from the root, and not from `folder`. */
     struct arena arena;
 };
 
@@ -47,14 +48,13 @@ static void end_line(struct page *page)
 static void put_place(struct page *page, const struct site_frame *frame)
 {
     size_t folder = strlen(page->folder);
-    if (frame->file) {
+    if (page->places) {
+        put(page, NULL, "%s", place_of_frame(page->places, frame));
+    } else if (frame->file) {
         bool nearby = folder > 1 && starts_with(frame->file, page->folder) && frame->file[folder] == '/';
         put(page, NULL, "%s:%" PRId64, frame->file + (nearby ? folder + 1 : 0), frame->line);
-    } else if (frame->module || frame->offset) {
-        put(page, NULL, "%s+%#" PRIx64, frame->module ? path_base(frame->module) : "<generated code>",
-            frame->offset);
     } else {
-        put(page, NULL, "<no stack>");
+        put(page, NULL, "%s", place_in_module(&page->arena, frame));
     }
     if (frame->function)
         put(page, NULL, " in %.*s%s", LONGEST_FUNCTION, frame->function,
@@ -167,16 +167,14 @@ static void put_finding(struct page *page, const struct finding *finding)
         page->gutter = digits > page->gutter ? digits : page->gutter;
     }
     put(page, style, "%s[%s]", word_name(&severity_words, finding->severity), finding->rule->id);
-    put(page, BOLD, ": %s", finding->message);
-    if (finding->count > 1 && !finding->rule->on_finish)
-        put(page, NULL, " (%" PRId64 " times)", finding->count);
+    put(page, BOLD, ": %s", headline_of(&page->arena, finding));
     end_line(page);
     arr_each(site, finding->sites)
         put_site(page, finding, site);
-    if (finding->has_saving)
-        put_remark(page, "saves: ", format_duration(finding->saving_ns).text);
-    arr_each(detail, finding->details)
-        put_remark(page, "", *detail);
+    const char **remarks = remarks_of(&page->arena, finding);
+    arr_each(remark, remarks)
+        put_remark(page, "", *remark);
+    arrfree(remarks);
     put_remark(page, "fix: ", finding->fix);
     end_line(page);
 }
@@ -220,12 +218,13 @@ static void put_machine_use(struct page *page, const struct audit *audit)
     end_line(page);
 }
 
-static void put_summary(struct page *page, const struct audit *audit, int64_t hidden_notes)
+static void put_summary(struct page *page, struct report *report, int64_t hidden_notes)
 {
+    const struct audit *audit = report->audit;
     put_machine_use(page, audit);
     put_suspects(page, audit);
     if (audit->saving_ns >= NS_PER_MS) {
-        put(page, BOLD, "all the fixes together save ");
+        put(page, BOLD, "all the fixes together%s save ", report->gate->hides_savings ? ", hidden ones too," : "");
         put(page, NULL, "%s of the %s from the first GPU work to the last", format_duration(audit->saving_ns).text,
             format_duration(audit->traced_ns).text);
         end_line(page);
@@ -235,9 +234,13 @@ static void put_summary(struct page *page, const struct audit *audit, int64_t hi
         put(page, NULL, "%s", *blind_spot);
         end_line(page);
     }
-    put(page, BOLD, "cuaudit: %s, %s, %s", format_count(audit_count(audit, SEVERITY_ERROR), "error", "errors").text,
-        format_count(audit_count(audit, SEVERITY_WARNING), "warning", "warnings").text,
-        format_count(audit_count(audit, SEVERITY_NOTE), "note", "notes").text);
+    const char **remarks = policy_remarks(report);
+    arr_each(remark, remarks) {
+        put(page, NULL, "%s", *remark);
+        end_line(page);
+    }
+    arrfree(remarks);
+    put(page, BOLD, "cuaudit: %s", tally_of(report));
     put(page, NULL, " in %s", format_count(audit->operations, "operation", "operations").text);
     if (audit->processes > 1)
         put(page, NULL, " of %" PRId64 " processes", audit->processes);
@@ -251,8 +254,18 @@ static void put_summary(struct page *page, const struct audit *audit, int64_t hi
     end_line(page);
 }
 
-void report_text(FILE *out, const struct audit *audit)
+const char *text_of_finding(struct report *report, const struct finding *finding)
 {
+    struct memory_file file;
+    struct page page = {.out = memory_file_open(&file), .places = report->places};
+    put_finding(&page, finding);
+    arena_free(&page.arena);
+    return memory_file_close(&file, &report->arena);
+}
+
+void report_text(FILE *out, struct report *report)
+{
+    const struct audit *audit = report->audit;
     struct page page = {.out = out, .colour = wants_colour(out)};
     if (!getcwd(page.folder, sizeof page.folder))
         page.folder[0] = '\0';
@@ -260,6 +273,8 @@ void report_text(FILE *out, const struct audit *audit)
     int64_t hidden_notes = 0;
     arr_each(item, audit->findings) {
         const struct finding *finding = *item;
+        if (finding->is_known)
+            continue;
         int64_t notes = finding->severity == SEVERITY_NOTE ? hmget(notes_of_rule, (uintptr_t)finding->rule) + 1 : 0;
         hmput(notes_of_rule, (uintptr_t)finding->rule, notes);
         if (notes > MOST_NOTES_PER_RULE)
@@ -267,7 +282,7 @@ void report_text(FILE *out, const struct audit *audit)
         else
             put_finding(&page, finding);
     }
-    put_summary(&page, audit, hidden_notes);
+    put_summary(&page, report, hidden_notes);
     hmfree(notes_of_rule);
     arena_free(&page.arena);
 }

@@ -1,3 +1,4 @@
+#include "base/hash.h"
 #include "rules/savings.h"
 #include "rules/verdicts.h"
 
@@ -14,6 +15,7 @@ struct pass {
     struct audit *audit;
     struct transcript *transcript;
     void *states[RULE_COUNT];
+    bool is_on[RULE_COUNT];
 };
 
 const struct rule *rule_find(const char *id)
@@ -28,9 +30,11 @@ static void visit_call(const struct call *call, void *data)
 {
     struct pass *pass = data;
     pass->audit->operations++;
-    transcript_add(pass->transcript, call);
+    pass->audit->visited_origin = hash_number(call->process->id, (intptr_t)model_test_of(pass->audit->model, call));
+    if (!model_is_exact(pass->audit->model, call->process->id))
+        transcript_add(pass->transcript, call);
     for (size_t i = 0; i < RULE_COUNT; i++)
-        if (rules[i]->on_call)
+        if (rules[i]->on_call && pass->is_on[i])
             rules[i]->on_call(pass->audit, call, pass->states[i]);
 }
 
@@ -54,8 +58,12 @@ static void explain_failure(struct audit *audit, const struct failure *failure)
 void audit_trace(struct audit *audit, struct store *store, const struct model_options *options)
 {
     struct pass pass = {audit};
-    for (size_t i = 0; i < RULE_COUNT; i++)
+    for (size_t i = 0; i < RULE_COUNT; i++) {
         pass.states[i] = arena_alloc(&audit->arena, rules[i]->state_bytes);
+        pass.is_on[i] = !rules[i]->is_policy;
+        arr_each(rule, audit->filter.policy_rules)
+            pass.is_on[i] |= *rule == rules[i];
+    }
     audit->model = model_create(store, options);
     audit->traces++;
     pass.transcript = transcript_create(audit->model);
@@ -85,6 +93,8 @@ void audit_mark_incomplete(struct audit *audit, const char *reason)
 static int worst_first(const void *left, const void *right)
 {
     const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
+    if (a->is_known != b->is_known)
+        return a->is_known ? 1 : -1;
     if (a->severity != b->severity)
         return a->severity > b->severity ? -1 : 1;
     if (a->saving_ns != b->saving_ns)
@@ -94,16 +104,23 @@ static int worst_first(const void *left, const void *right)
     return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
+void audit_rank(struct audit *audit)
+{
+    if (audit->findings)
+        qsort(audit->findings, arrlenu(audit->findings), sizeof *audit->findings, worst_first);
+}
+
 void audit_finish(struct audit *audit)
 {
     verdicts_settle(audit);
-    arr_each(finding, audit->findings)
+    arr_each(finding, audit->findings) {
         if ((*finding)->rule->on_finish)
             (*finding)->rule->on_finish(audit, *finding);
+        finding_sort_origins(*finding);
+    }
     savings_finish(audit);
     findings_fingerprint(audit);
-    if (audit->findings)
-        qsort(audit->findings, arrlenu(audit->findings), sizeof *audit->findings, worst_first);
+    audit_rank(audit);
 }
 
 int64_t audit_count(const struct audit *audit, enum severity severity)
@@ -120,6 +137,9 @@ void finding_free(struct finding *finding)
         arrfree(site->stack);
     arrfree(finding->sites);
     arrfree(finding->details);
+    arrfree(finding->preview);
+    arrfree(finding->tests);
+    arrfree(finding->ranks);
 }
 
 void audit_free(struct audit *audit)
@@ -130,9 +150,12 @@ void audit_free(struct audit *audit)
         finding_free(*finding);
     arrfree(audit->cleared);
     arrfree(audit->copy_classes);
+    arrfree(audit->path);
     arrfree(audit->suspect_globs);
     arrfree(audit->findings);
     arrfree(audit->blind_spots);
     hmfree(audit->finding_of_key);
+    hmfree(audit->hiding_of_occurrence);
+    hmfree(audit->noted);
     arena_free(&audit->arena);
 }

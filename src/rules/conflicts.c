@@ -50,6 +50,21 @@ static const char *place_of(struct audit *audit, const struct party *party, bool
                site->at.line ? site->at.line : site->at.module_offset);
 }
 
+static struct moment moment_of(struct audit *audit, const struct party *party)
+{
+    return (struct moment){audit->traces, party->call_id,
+                           arena_text(&audit->arena, kernel_of_work(audit, party->work_id)), party->origin_id};
+}
+
+/* The call that submitted the party, with the party's own stack and work, which differ in a graph. */
+static struct call side_of(struct audit *audit, const struct party *party)
+{
+    struct call call = model_call(audit->model, party->call_id);
+    call.row.stack_id = party->stack_id;
+    call.row.work_id = party->work_id;
+    return call;
+}
+
 struct finding *conflict_finding(struct audit *audit, const struct rule *rule, const struct conflict *conflict)
 {
     enum severity severity = conflict_severity(audit, conflict);
@@ -59,7 +74,9 @@ struct finding *conflict_finding(struct audit *audit, const struct rule *rule, c
                                 conflict->earlier.stack_id,
                                 conflict->later.stack_id,
                                 (intptr_t)rule,
-                                store_get(model_store(audit->model), launch, conflict->later.work_id)->kernel_id};
+                                store_get(model_store(audit->model), launch, conflict->later.work_id)->kernel_id,
+                                store_get(model_store(audit->model), launch, conflict->earlier.work_id)->kernel_id,
+                                (int64_t)audit->visited_origin};
     uint64_t quick_key = hash_bytes(audit->traces, identity, sizeof identity);
     if (hmget(audit->finding_of_key, quick_key)) {
         audit->findings[hmget(audit->finding_of_key, quick_key) - 1]->count++;
@@ -75,9 +92,10 @@ struct finding *conflict_finding(struct audit *audit, const struct rule *rule, c
     struct call keyed = model_call(audit->model, (swap ? second : first)->origin_id);
     enum verdict verdict = verdict_of(audit, conflict, severity);
     struct finding *finding =
-        finding_at(audit, rule, severity, &keyed,
-                   say(audit, "%d %d %s", verdict, conflict->kind, swap ? first_place : second_place), 1);
-    if (verdict == VERDICT_SUSPECTED && severity == SEVERITY_WARNING) {
+        finding_between(audit, rule, severity, &keyed,
+                        say(audit, "%d %d %s", verdict, conflict->kind, swap ? first_place : second_place),
+                        (const struct call[]){side_of(audit, first), side_of(audit, second)});
+    if (verdict == VERDICT_SUSPECTED && severity == SEVERITY_WARNING && !finding->hidden_by) {
         verdicts_add_suspect(audit, second);
         verdicts_add_suspect(audit, first);
     }
@@ -85,7 +103,11 @@ struct finding *conflict_finding(struct audit *audit, const struct rule *rule, c
     if (finding->message)
         return NULL;
     finding->variant = say(audit, "%d %s", conflict->kind, place_of(audit, second, true));
+    if (conflict->kind == CONFLICT_RACE)
+        finding->mirrored_variant = say(audit, "%d %s", conflict->kind, place_of(audit, first, true));
     finding->verdict = verdict;
+    finding->edge = (struct finding_edge){EDGE_MISSING, moment_of(audit, &conflict->earlier),
+                                          moment_of(audit, &conflict->later)};
     if (model_is_exact(audit->model, keyed.process->id))
         finding->pair = hash_text(hash_text(conflict->kind, order < 0 ? first_place : second_place),
                                   order < 0 ? second_place : first_place);
@@ -152,6 +174,8 @@ void conflict_add_party(struct audit *audit, struct finding *finding, const stru
                     name_of_stream(audit, party->stream_id));
     finding_add_site(audit, finding, role ? role : roles[party->direction], &origin,
                      say(audit, "%s %s it%s", name_of_work(audit, party), verb ? verb : verb_of(party), where));
+    if (origin.row.id)
+        arrlast(finding->sites).moment = moment_of(audit, party);
 }
 
 static const char *weakness_of(const struct conflict *conflict, enum verdict verdict)

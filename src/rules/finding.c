@@ -1,8 +1,6 @@
 /* Keeps each finding once, and copies its sites out of the trace. */
-#include <ctype.h>
-#include <stdio.h>
-
 #include "base/hash.h"
+#include "base/statistics.h"
 #include "rules/rule.h"
 
 static const char *range_of(struct audit *audit, const struct call *call)
@@ -11,26 +9,82 @@ static const char *range_of(struct audit *audit, const struct call *call)
     return range->id ? range->name : NULL;
 }
 
-struct finding *finding_at(struct audit *audit, const struct rule *rule, enum severity severity,
-                           const struct call *call, const char *variant, int64_t count)
+static int64_t hiding_of(struct audit *audit, const struct rule *rule, const char *test, const struct call *sides,
+                         int side_count)
 {
-    uint64_t key =
-        hash_number(hash_text(hash_text(model_site_key(audit->model, call), rule->id), variant), severity);
-    if (!hmget(audit->finding_of_key, key)) {
-        struct finding new = {.rule = rule,
-                              .severity = severity,
-                              .fix = rule->fix,
-                              .variant = arena_text(&audit->arena, variant),
-                              .serial = arrlenu(audit->findings)};
+    if (!audit->filter.hides)
+        return 0;
+    struct occurrence occurrence = {rule, test};
+    uint64_t key = hash_text(hash_text(audit->traces, rule->id), test);
+    for (int i = 0; i < side_count; i++) {
+        occurrence.stacks[i] = model_stack(audit->model, sides[i].row.stack_id);
+        occurrence.kernels[i] = kernel_of_work(audit, sides[i].row.work_id);
+        key = hash_text(hash_number(key, sides[i].row.stack_id), occurrence.kernels[i]);
+    }
+    if (hmgeti(audit->hiding_of_occurrence, key) < 0)
+        hmput(audit->hiding_of_occurrence, key, audit->filter.hides(audit->filter.data, &occurrence));
+    return hmget(audit->hiding_of_occurrence, key);
+}
+
+static bool is_first_note(struct audit *audit, uint64_t key)
+{
+    bool is_first = !hmget(audit->noted, key);
+    hmput(audit->noted, key, true);
+    return is_first;
+}
+
+static struct finding *count_occurrence(struct audit *audit, struct finding new, const struct call *call,
+                                        const struct call *sides, int side_count)
+{
+    const char *test = model_test_of(audit->model, sides);
+    new.place_key = hash_number(hash_text(hash_text(model_site_key(audit->model, call), new.rule->id), new.variant),
+                                new.severity);
+    new.hidden_by = hiding_of(audit, new.rule, test, sides, side_count);
+    uint64_t key = hash_number(new.place_key, new.hidden_by);
+    if (hmget(audit->finding_of_key, key)) {
+        audit->findings[hmget(audit->finding_of_key, key) - 1]->count += new.count;
+    } else {
+        new.fix = new.rule->fix;
+        new.variant = arena_text(&audit->arena, new.variant);
+        new.serial = arrlenu(audit->findings);
         arrput(audit->findings, arena_copy(&audit->arena, &new, sizeof new));
         hmput(audit->finding_of_key, key, arrlen(audit->findings));
     }
     struct finding *finding = audit->findings[hmget(audit->finding_of_key, key) - 1];
-    finding->count += count;
+    if (test && is_first_note(audit, hash_text(key, test)))
+        arrput(finding->tests, arena_text(&audit->arena, test));
+    if (sides->process->id && sides->process->rank >= 0 &&
+        is_first_note(audit, hash_number(~key, sides->process->rank)))
+        arrput(finding->ranks, sides->process->rank);
     return finding;
 }
 
-static struct site_frame copy_frame(struct arena *arena, const struct frame *frame)
+struct finding *finding_at(struct audit *audit, const struct rule *rule, enum severity severity,
+                           const struct call *call, const char *variant, int64_t count)
+{
+    return count_occurrence(audit, (struct finding){rule, severity, count, .variant = variant}, call, call, 1);
+}
+
+struct finding *finding_between(struct audit *audit, const struct rule *rule, enum severity severity,
+                                const struct call *call, const char *variant, const struct call sides[2])
+{
+    return count_occurrence(audit, (struct finding){rule, severity, 1, .variant = variant}, call, sides, 2);
+}
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+void finding_sort_origins(struct finding *finding)
+{
+    if (finding->tests)
+        qsort(finding->tests, arrlenu(finding->tests), sizeof *finding->tests, by_text);
+    if (finding->ranks)
+        qsort(finding->ranks, arrlenu(finding->ranks), sizeof *finding->ranks, compare_numbers);
+}
+
+struct site_frame site_frame_copy(struct arena *arena, const struct frame *frame)
 {
     return (struct site_frame){arena_text(arena, frame->at.function),
                                arena_text(arena, frame->at.file),
@@ -56,8 +110,9 @@ void finding_add_site(struct audit *audit, struct finding *finding, const char *
         .kernel = arena_text(&audit->arena, kernel_of_work(audit, call->row.work_id)),
         .range = arena_text(&audit->arena, range_of(audit, call)),
     };
+    site.moment = (struct moment){audit->traces, call->row.id, site.kernel};
     arr_each(frame, stack->frames) {
-        struct site_frame copy = copy_frame(&audit->arena, frame);
+        struct site_frame copy = site_frame_copy(&audit->arena, frame);
         arrput(site.stack, copy);
         if (frame == blamed)
             site.at = copy;
@@ -90,53 +145,4 @@ void finding_add_result(struct audit *audit, struct finding *finding, const stru
     if (failure->by_library && finding->severity != SEVERITY_ERROR)
         arrput(finding->details, "an installed library made the call and may have expected this; if it is yours, "
                                  "say so with --own-code");
-}
-
-/* Nothing here changes when lines move, or the program is built again or elsewhere. */
-static uint64_t stable_key(const struct finding *finding)
-{
-    uint64_t key = hash_text(hash_text(0, finding->rule->id), finding->variant);
-    if (!arrlen(finding->sites))
-        return key;
-    const struct site *site = finding->sites;
-    key = hash_text(key, path_base(or_empty(site->at.file ? site->at.file : site->at.module)));
-    key = hash_without(hash_text(key, site->at.function), site->at.source, isspace);
-    return site->at.line ? key : hash_without(hash_text(key, site->kernel), site->range, isdigit);
-}
-
-struct keyed {
-    uint64_t key;
-    int64_t line, offset;
-    struct finding *finding;
-};
-
-static int by_key_and_place(const void *left, const void *right)
-{
-    const struct keyed *a = left, *b = right;
-    if (a->key != b->key)
-        return a->key < b->key ? -1 : 1;
-    if (a->line != b->line)
-        return a->line < b->line ? -1 : 1;
-    if (a->offset != b->offset)
-        return a->offset < b->offset ? -1 : 1;
-    return (a->finding->serial > b->finding->serial) - (a->finding->serial < b->finding->serial);
-}
-
-/* Findings that would share a fingerprint, as equal lines in one function do, are numbered in source order. */
-void findings_fingerprint(struct audit *audit)
-{
-    size_t count = arrlenu(audit->findings);
-    struct keyed *keyed = xcalloc(count, sizeof *keyed);
-    for (size_t i = 0; i < count; i++) {
-        struct finding *finding = audit->findings[i];
-        struct site_frame at = arrlen(finding->sites) ? finding->sites->at : (struct site_frame){0};
-        keyed[i] = (struct keyed){stable_key(finding), at.line, at.offset, finding};
-    }
-    qsort(keyed, count, sizeof *keyed, by_key_and_place);
-    for (size_t i = 0, twin = 0; i < count; i++) {
-        twin = i && keyed[i].key == keyed[i - 1].key ? twin + 1 : 0;
-        snprintf(keyed[i].finding->fingerprint, sizeof keyed[i].finding->fingerprint, "%016" PRIx64,
-                 hash_number(keyed[i].key, (int64_t)twin));
-    }
-    free(keyed);
 }

@@ -12,6 +12,7 @@ struct telling;
 struct rule {
     const char *id; /* Never changes, and is never reused. */
     const char *what, *why, *fix, *limits;
+    bool is_policy; /* It is off unless a team turns it on. */
 
     /* All optional. `state` is `state_bytes` of zeros for each trace; on_end frees what it points to. */
     size_t state_bytes;
@@ -57,7 +58,8 @@ struct rule {
     X(staged_peer_copy) \
     X(implicit_sync) \
     X(over_sync) \
-    X(redundant_sync)
+    X(redundant_sync) \
+    X(default_stream_use)
 #define DECLARE_RULE(name) extern const struct rule rule_##name;
 RULES(DECLARE_RULE)
 
@@ -70,12 +72,18 @@ const struct rule *rule_find(const char *id);
  */
 struct finding *finding_at(struct audit *audit, const struct rule *rule, enum severity severity,
                            const struct call *call, const char *variant, int64_t count);
+/* The same for a conflict. `sides` are its calls, the later first. */
+struct finding *finding_between(struct audit *audit, const struct rule *rule, enum severity severity,
+                                const struct call *call, const char *variant, const struct call sides[2]);
 /* Does nothing for a call that the trace does not have. */
 void finding_add_site(struct audit *audit, struct finding *finding, const char *role, const struct call *call,
                       const char *label);
 void finding_add_creation(struct audit *audit, struct finding *finding, const struct object_row *object);
 /* Adds the result, and the driver's own sentences about it. */
 void finding_add_result(struct audit *audit, struct finding *finding, const struct failure *failure);
+void finding_sort_origins(struct finding *finding);
+
+/* fingerprints.c */
 void findings_fingerprint(struct audit *audit);
 
 #define say(audit, ...) arena_format(&(audit)->arena, __VA_ARGS__)

@@ -137,6 +137,13 @@ static void tell(struct audit *audit, const struct replay *replay, const changes
     arr_each(repair, cause->repairs)
         tell_repair(&telling, plan, repair);
     tell_conditions(&telling);
+    if (cause->other && (cause->changes_order || rule == &rule_queue_aliasing)) {
+        bool is_behind = cause->other < cause->blamed;
+        finding->edge = (struct finding_edge){EDGE_NEEDLESS,
+                                              {audit->traces, (is_behind ? other : step)->call_id},
+                                              {audit->traces, (is_behind ? step : other)->call_id}};
+    }
+    picture_fix(audit, replay, cause, finding);
 }
 
 static void note_limits(struct audit *audit, const struct replay *replay, const struct advice *advice)
@@ -175,6 +182,7 @@ void savings_find(struct audit *audit, struct program *programs)
         audit->busy_ns = add_saturated(audit->busy_ns, replay.timing.busy_ns);
         audit->traced_ns = add_saturated(audit->traced_ns, replay.is_faithful ? replay.traced_ns : 0);
         note_limits(audit, &replay, &advice);
+        picture_path(audit, &replay);
         advice_free(&advice);
         causes_free(causes);
         replay_free(&replay);

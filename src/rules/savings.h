@@ -41,6 +41,11 @@ int64_t blocked_ns(const struct program *program, const struct step *step);
  * last work 0. */
 int64_t held_ns(const struct program *program, const struct step *step, step_id other);
 
+/* pictures.c. Both do nothing unless the audit wants pictures, and the replay is faithful. */
+void picture_path(struct audit *audit, const struct replay *replay);
+void picture_fix(struct audit *audit, const struct replay *replay, const struct cause *cause,
+                 struct finding *finding);
+
 /* savings.c */
 
 /* What a rule needs to word a finding. */

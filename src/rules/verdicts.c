@@ -45,18 +45,24 @@ static int64_t weight_of(const struct finding *finding)
     return finding->verdict == VERDICT_CLEARED ? 1 : 2 + finding->severity;
 }
 
+/* A finding that is hidden must not take the place of one that is not. */
+static uint64_t rivalry_of(const struct finding *finding)
+{
+    return finding->pair ^ (uint64_t)finding->hidden_by;
+}
+
 void verdicts_settle(struct audit *audit)
 {
     struct number_entry *heaviest = NULL;
     arr_each(finding, audit->findings)
-        if (weight_of(*finding) > hmget(heaviest, (*finding)->pair))
-            hmput(heaviest, (*finding)->pair, weight_of(*finding));
+        if (weight_of(*finding) > hmget(heaviest, rivalry_of(*finding)))
+            hmput(heaviest, rivalry_of(*finding), weight_of(*finding));
     ptrdiff_t kept = 0;
     arr_each(item, audit->findings) {
         struct finding *finding = *item;
         bool is_cleared = finding->verdict == VERDICT_CLEARED;
-        if ((finding->pair && weight_of(finding) < hmget(heaviest, finding->pair)) ||
-            (is_cleared && finding->severity == SEVERITY_NOTE))
+        if ((finding->pair && weight_of(finding) < hmget(heaviest, rivalry_of(finding))) ||
+            (is_cleared && (finding->severity == SEVERITY_NOTE || finding->hidden_by)))
             finding_free(finding);
         else if (is_cleared)
             arrput(audit->cleared, finding);

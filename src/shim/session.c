@@ -14,6 +14,7 @@
 #include "shim/image.h"
 #include "shim/modules.h"
 #include "shim/stack.h"
+#include "shim/test_name.h"
 #include "shim/thread.h"
 #include "shim/timing.h"
 
@@ -58,6 +59,7 @@ static void describe_process(void)
     for (char **entry = environ; entry && *entry; entry++)
         if (is_recorded_variable(*entry))
             emit_texts(RECORD_VARIABLE, NO_BODY, *entry);
+    test_name_begin();
 }
 
 /* A collector would become such a process's child, and a wait for all children would never end. It starts at exit.

@@ -59,7 +59,8 @@ struct record {
     X(GLOBAL, global)               /* name */ \
     X(OBSERVED, observed)           /* struct extent */ \
     X(PYTHON_STACK, python_stack)   /* working folder; then struct python_frame_head, function, file for each */ \
-    X(MIXED_STACK, mixed_stack)     /* return addresses, innermost first */
+    X(MIXED_STACK, mixed_stack)     /* return addresses, innermost first */ \
+    X(TEST, text)                   /* pytest's current test, label */
 
 #define RECORD_ENUMERATOR(type, body) RECORD_##type,
 enum record_type {

@@ -10,7 +10,7 @@
 
 #define INCLUDE(path) ".incbin \"src/store/" path "\"\n"
 #define EMBED(name, files) \
-    extern const char name[]; \
+    extern const char(name)[]; \
     __asm__(".pushsection .rodata\n.globl " #name "\n" #name ":\n" files ".byte 0\n.popsection")
 EMBED(format1_sql, INCLUDE("tables.sql") INCLUDE("views.sql"));
 EMBED(format2_sql, INCLUDE("format2.sql"));

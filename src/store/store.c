@@ -9,7 +9,7 @@
 enum {
     BUSY_TIMEOUT_MS = 10000,
     CLOSE_TIMEOUT_MS = 200,
-    MAX_CELLS = 16
+    MAX_CELLS = 24
 };
 
 struct cached_rows {

@@ -34,7 +34,7 @@ def test_every_export_of_the_toolkit_is_wrapped(bench, library):
 def test_shim_exports_nothing_else(bench):
     others = {name for name in exports(bench.shim) if not re.match(r"cu[A-Z]|(__)?cuda[A-Z]|cupti[A-Z]", name)}
     ours = {"dlsym", "dlclose", "InitializeInjectionNvtx2", "__asan_default_options", "cuaudit_receive"}
-    assert others == ours | set(FOR_HOST_RACES.split())
+    assert others == ours | {"setenv", "unsetenv", "putenv"} | set(FOR_HOST_RACES.split())
 
 
 def test_every_row_of_the_table_describes_some_entry_point(bench):

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "shim/hiding.h"
+
 /* Whether the process was started with --host-races. Known before any constructor has run. */
 bool guard_is_wanted(void);
 /* Whether it works in this recording. If the option was set only later, threads may have SIGSEGV blocked. */
@@ -17,25 +19,6 @@ uint64_t guard_lock(void);
 void guard_unlock(uint64_t mask);
 /* Returns the thread's mask as it was. */
 uint64_t signal_mask_exchange(uint64_t mask);
-
-/* The definition that the shim's own export hides. Finding it uses neither the heap nor dlerror. */
-void *next_definition(const char *name);
-
-/* Declares next_NAME(), which gives that definition. It is looked up at load, since the first call may come from a
- * signal handler, or else on demand, since other libraries' constructors run before ours. */
-#define HIDES(name, type, parameters) \
-    static __typeof__(type parameters) *next_##name(void) \
-    { \
-        static void *_Atomic found; \
-        if (!found) \
-            found = next_definition(#name); \
-        return found; \
-    } \
-    __attribute__((constructor)) static void find_##name(void) \
-    { \
-        next_##name(); \
-    } \
-    EXPORTED type guarded_##name parameters __asm__(#name)
 
 #define BLIND_SPOTS(X) \
     X(BLIND_PARTIAL_PAGES, \

@@ -1,0 +1,118 @@
+#include "gate/gate.h"
+
+enum {
+    HIDDEN_AS_OFF = -1 /* Otherwise a finding is hidden by a suppression, counted from 1. */
+};
+
+const struct words gate_outcome_words = {(const char *const[]){"pass", "fail", "incomplete"}, GATE_INCOMPLETE + 1};
+
+const char *gate_set_levels(struct gate *gate, const char *text)
+{
+    for (char *rest = arena_copy(&gate->arena, text, strlen(text) + 1); rest;) {
+        char *level = strsep(&rest, ","), *id = strsep(&level, "=");
+        struct rule_level set = {rule_find(id), level && !strcmp(level, "off")};
+        int severity = word_value(&severity_words, or_empty(level));
+        if (!level)
+            return arena_format(&gate->arena, "--severity takes RULE=LEVEL, not '%s'", id);
+        if (!set.rule)
+            return arena_format(&gate->arena, "--severity: unknown rule '%s'; cuaudit explain lists them", id);
+        if (severity < 0 && !set.is_off)
+            return arena_format(&gate->arena, "--severity: unknown level '%s'; use error, warning, note or off",
+                                level);
+        set.severity = set.is_off ? SEVERITY_NOTE : severity;
+        arrput(gate->levels, set);
+    }
+    return NULL;
+}
+
+static const struct rule_level *level_of(const struct gate *gate, const struct rule *rule)
+{
+    const struct rule_level *last = NULL;
+    arr_each(level, gate->levels)
+        last = level->rule == rule ? level : last;
+    return last;
+}
+
+static int64_t hides(const void *data, const struct occurrence *occurrence)
+{
+    const struct gate *gate = data;
+    const struct rule_level *level = level_of(gate, occurrence->rule);
+    if (level && level->is_off)
+        return HIDDEN_AS_OFF;
+    arr_each(suppression, gate->suppressions)
+        if (suppression_matches(suppression, occurrence))
+            return suppression - gate->suppressions + 1;
+    return 0;
+}
+
+void gate_prepare(struct gate *gate, struct audit *audit)
+{
+    arrclear(gate->policy_rules);
+    arr_each(level, gate->levels)
+        if (level->rule->is_policy && !level_of(gate, level->rule)->is_off)
+            arrput(gate->policy_rules, level->rule);
+    audit->filter =
+        (struct audit_filter){gate->levels || gate->suppressions ? hides : NULL, gate, gate->policy_rules};
+}
+
+static void drop(struct gate *gate, struct finding *finding)
+{
+    if (finding->hidden_by != HIDDEN_AS_OFF) {
+        gate->suppressions[finding->hidden_by - 1].findings++;
+        gate->suppressions[finding->hidden_by - 1].count += finding->count;
+        gate->suppressed++;
+    }
+    gate->hides_savings |= finding->saving_ns > 0;
+    baseline_claim(&gate->baseline, finding); /* It is not gone. */
+    finding_free(finding);
+}
+
+void gate_apply(struct gate *gate, struct audit *audit)
+{
+    gate->suppressed = gate->known = 0;
+    gate->hides_savings = false;
+    arr_each(finding, audit->findings)
+        if (level_of(gate, (*finding)->rule))
+            (*finding)->severity = level_of(gate, (*finding)->rule)->severity;
+    audit_rank(audit);
+    arr_each(finding, audit->findings) {
+        (*finding)->is_known = !(*finding)->hidden_by && baseline_claim(&gate->baseline, *finding);
+        gate->known += (*finding)->is_known;
+    }
+    ptrdiff_t kept = 0;
+    arr_each(finding, audit->findings) {
+        if ((*finding)->hidden_by)
+            drop(gate, *finding);
+        else
+            audit->findings[kept++] = *finding;
+    }
+    arrtruncate(audit->findings, kept);
+    audit_rank(audit);
+}
+
+bool gate_stops(const struct gate *gate, const struct finding *finding)
+{
+    return gate->fails && !finding->is_known && finding->severity >= gate->fail_on;
+}
+
+int64_t gate_count_stopping(const struct gate *gate, const struct audit *audit)
+{
+    int64_t count = 0;
+    arr_each(finding, audit->findings)
+        count += gate_stops(gate, *finding);
+    return count;
+}
+
+enum gate_outcome gate_outcome(const struct gate *gate, const struct audit *audit)
+{
+    return audit->incomplete ? GATE_INCOMPLETE : gate_count_stopping(gate, audit) ? GATE_FAILED : GATE_PASSED;
+}
+
+void gate_free(struct gate *gate)
+{
+    arrfree(gate->levels);
+    arrfree(gate->policy_rules);
+    suppressions_free(gate->suppressions);
+    hmfree(gate->baseline.findings);
+    arena_free(&gate->arena);
+}

@@ -1,0 +1,187 @@
+#include "gate/suppressions.h"
+
+#include <fnmatch.h>
+
+#include "gate/text_file.h"
+
+enum {
+    MOST_MIB = 4
+};
+
+static const char BLANKS[] = " \t";
+static const struct words subject_words = {
+    (const char *const[]){"file", "function", "library", "caller", "kernel", "test"}, SUBJECT_TEST + 1};
+
+/* Only * and ? are special, since kernels and tests have brackets in their names. A GoogleTest's name is read from
+ * its class, where the dot is an underscore like any other. */
+static const char *pattern_of(struct arena *arena, const char *glob, bool is_test)
+{
+    char *pattern = arena_alloc(arena, 4 * strlen(glob) + 1), *end = pattern;
+    for (; *glob; glob++) {
+        if (is_test && (*glob == '.' || *glob == '_')) {
+            end = stpcpy(end, "[._]");
+            continue;
+        }
+        if (*glob == '[' || *glob == '\\')
+            *end++ = '\\';
+        *end++ = *glob;
+    }
+    return pattern;
+}
+
+/* Cuts the next word out of *rest, without its quotes. Returns NULL at the end or a comment. */
+static char *next_word(char **rest, bool *is_unclosed)
+{
+    char *word = *rest + strspn(*rest, BLANKS), *end = word, *at = word, quote = '\0';
+    if (!*word || *word == '#')
+        return NULL;
+    for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
+        if (*at == quote)
+            quote = '\0';
+        else if (!quote && (*at == '"' || *at == '\''))
+            quote = *at;
+        else
+            *end++ = *at;
+    }
+    *is_unclosed |= quote;
+    *rest = at + (*at != '\0');
+    *end = '\0';
+    return word;
+}
+
+static bool names_a_rule(const char *pattern)
+{
+    const struct rule *const *rule = rules;
+    while (*rule && fnmatch(pattern, (*rule)->id, 0))
+        rule++;
+    return *rule;
+}
+
+static const char *parse_condition(struct suppression *entry, struct arena *arena, char *word)
+{
+    char *glob = strchr(word, ':');
+    if (!glob)
+        return arena_format(arena, "'%s' is no condition; write one like file:GLOB, and quote a glob with spaces",
+                            word);
+    *glob++ = '\0';
+    int subject = word_value(&subject_words, word);
+    if (subject < 0)
+        return arena_format(arena, "unknown condition '%s'; use file, function, caller, library, kernel or test",
+                            word);
+    if (!*glob)
+        return arena_format(arena, "%s: needs a glob right after its colon", word);
+    while (subject == SUBJECT_FILE && starts_with(glob, "./"))
+        glob += strlen("./");
+    glob = subject == SUBJECT_FILE && ends_with(glob, "/") ? (char *)arena_format(arena, "%s*", glob) : glob;
+    arrput(entry->conditions, ((struct condition){subject, pattern_of(arena, glob, subject == SUBJECT_TEST)}));
+    return NULL;
+}
+
+/* Leaves the rule's pattern NULL for a line without an entry. */
+static const char *parse_line(struct suppression *entry, struct arena *arena, char *line)
+{
+    line += strspn(line, BLANKS);
+    const char *original = arena_text(arena, line), *problem = NULL;
+    char *rest = line;
+    bool is_unclosed = false;
+    for (char *word; !problem && (word = next_word(&rest, &is_unclosed));) {
+        if (is_unclosed)
+            problem = "a quote is not closed";
+        else if (entry->rule_pattern)
+            problem = parse_condition(entry, arena, word);
+        else if (!names_a_rule(entry->rule_pattern = pattern_of(arena, word, false)))
+            problem = arena_format(arena,
+                                   "unknown rule '%s'; a line starts with a rule or *, and cuaudit explain "
+                                   "lists the rules",
+                                   word);
+    }
+    int length = (int)(rest - line);
+    while (length && strchr(BLANKS, original[length - 1]))
+        length--;
+    entry->text = arena_format(arena, "%.*s", length, original);
+    return problem;
+}
+
+const char *suppressions_parse(struct suppression **suppressions, struct arena *arena, const char *path, char *text)
+{
+    for (int64_t number = 1; text; number++) {
+        struct suppression entry = {path, .line = number};
+        const char *problem = parse_line(&entry, arena, strsep(&text, "\n"));
+        if (problem) {
+            arrfree(entry.conditions);
+            return arena_format(arena, "%s:%" PRId64 ": %s", path, number, problem);
+        }
+        if (entry.rule_pattern)
+            arrput(*suppressions, entry);
+    }
+    return NULL;
+}
+
+const char *suppressions_read(struct suppression **suppressions, struct arena *arena, const char *path)
+{
+    const char *problem = NULL;
+    char *text = text_file_read(arena, path, MOST_MIB, &problem);
+    return text ? suppressions_parse(suppressions, arena, path, text) : problem;
+}
+
+void suppressions_free(struct suppression *suppressions)
+{
+    arr_each(entry, suppressions)
+        arrfree(entry->conditions);
+    arrfree(suppressions);
+}
+
+/* The whole text, or what follows any `separator` in it. */
+static bool matches_tail(const char *pattern, const char *text, const char *separator)
+{
+    for (const char *next; text && fnmatch(pattern, text, 0); text = next ? next + strlen(separator) : NULL)
+        next = strstr(text, separator);
+    return text;
+}
+
+/* With or without its namespaces and its template arguments. */
+static bool matches_name(const char *pattern, const char *name)
+{
+    if (!name || matches_tail(pattern, name, "::"))
+        return name;
+    char *plain = xstrdup(name);
+    plain[strcspn(plain, "<")] = '\0';
+    bool matches = matches_tail(pattern, plain, "::");
+    free(plain);
+    return matches;
+}
+
+/* Callers are left out unless they are asked for: a test framework or a thread pool is below everything. */
+static bool matches_stack(const struct condition *condition, const struct stack *stack)
+{
+    const struct frame *site = stack_site(stack);
+    arr_each(frame, stack->frames) {
+        if (frame > site && condition->subject != SUBJECT_CALLER)
+            break;
+        if (condition->subject == SUBJECT_FILE      ? matches_tail(condition->pattern, frame->at.file, "/")
+            : condition->subject == SUBJECT_LIBRARY ? matches_tail(condition->pattern, frame->module->path, "/")
+                                                    : matches_name(condition->pattern, frame->at.function))
+            return true;
+    }
+    return false;
+}
+
+static bool holds(const struct condition *condition, const struct occurrence *occurrence)
+{
+    if (condition->subject == SUBJECT_TEST)
+        return matches_tail(condition->pattern, occurrence->test, "/") ||
+               matches_tail(condition->pattern, occurrence->test, "::");
+    for (size_t i = 0; i < COUNT_OF(occurrence->stacks) && occurrence->stacks[i]; i++)
+        if (condition->subject == SUBJECT_KERNEL ? matches_name(condition->pattern, occurrence->kernels[i])
+                                                 : matches_stack(condition, occurrence->stacks[i]))
+            return true;
+    return false;
+}
+
+bool suppression_matches(const struct suppression *suppression, const struct occurrence *occurrence)
+{
+    bool matches = !fnmatch(suppression->rule_pattern, occurrence->rule->id, 0);
+    arr_each(condition, suppression->conditions)
+        matches = matches && holds(condition, occurrence);
+    return matches;
+}

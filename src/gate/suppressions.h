@@ -1,0 +1,31 @@
+/* suppressions.h - the occurrences that a team does not want to hear of. docs/ci.md has the syntax. */
+#pragma once
+
+#include "rules/rule.h"
+
+struct condition {
+    enum subject {
+        SUBJECT_FILE,
+        SUBJECT_FUNCTION,
+        SUBJECT_LIBRARY,
+        SUBJECT_CALLER,
+        SUBJECT_KERNEL,
+        SUBJECT_TEST
+    } subject;
+    const char *pattern; /* As fnmatch takes it. */
+};
+
+struct suppression {
+    const char *file, *text;
+    int64_t line;
+    const char *rule_pattern;
+    struct condition *conditions; /* An stb_ds array. All have to hold. */
+    int64_t findings, count;      /* What it hid. */
+};
+
+/* Both add to an stb_ds array, and return a complaint or NULL. Parsing changes `text`. */
+const char *suppressions_read(struct suppression **suppressions, struct arena *arena, const char *path);
+const char *suppressions_parse(struct suppression **suppressions, struct arena *arena, const char *path,
+                               char *text);
+bool suppression_matches(const struct suppression *suppression, const struct occurrence *occurrence);
+void suppressions_free(struct suppression *suppressions);

@@ -1,0 +1,153 @@
+#include "report/comparison.h"
+
+#include <math.h>
+
+#include "base/hash.h"
+#include "report/queries.h"
+
+enum {
+    MOST_UNTIMED_PERCENT = 1,
+    NOISE_PERCENT = 1 /* Of all kernels' old time. One kernel's growth below it exceeds no percentage. */
+};
+
+const struct words metric_words = {
+    (const char *const[]){"syncs", "blocking-copies", "pageable-bytes", "launches", "gpu-time", "kernel-time"},
+    METRIC_COUNT};
+
+static const char *const queries[METRIC_GPU_TIME] = {
+    [METRIC_SYNCS] = "SELECT count(*) " EFFECTIVE_CALLS_SQL
+                     "AND action IN ('stream_sync', 'event_sync', 'context_sync') AND a.name NOT LIKE 'cuaudit%'",
+    [METRIC_BLOCKING_COPIES] = "SELECT count(*) " EFFECTIVE_CALLS_SQL "AND action = 'copy' AND NOT asynchronous",
+    [METRIC_PAGEABLE_BYTES] = "SELECT total(bytes) FROM copies WHERE result = 0 AND capture_id IS NULL "
+                              "AND 'pageable' IN (source_class, target_class)",
+    [METRIC_LAUNCHES] = "SELECT count(*) " EFFECTIVE_CALLS_SQL "AND action IN ('launch', 'graph_launch')",
+};
+
+/* 0 for a unit that the metric does not have. A time must name its unit. */
+static double scale_of(enum metric metric, const char *unit)
+{
+    static const struct {
+        const char *name;
+        bool is_time;
+        double scale;
+    } units[] = {{"B", false, 1},    {"KiB", false, 1 << 10}, {"MiB", false, 1 << 20}, {"GiB", false, 1 << 30},
+                 {"kB", false, 1e3}, {"MB", false, 1e6},      {"GB", false, 1e9},      {"ns", true, 1},
+                 {"us", true, 1e3},  {"ms", true, 1e6},       {"s", true, 1e9}};
+    bool is_time = metric >= METRIC_GPU_TIME;
+    for (size_t i = 0; i < COUNT_OF(units) && (is_time || metric == METRIC_PAGEABLE_BYTES); i++)
+        if (units[i].is_time == is_time && !strcasecmp(units[i].name, unit))
+            return units[i].scale;
+    return !strcmp(unit, "%") || (!*unit && !is_time);
+}
+
+const char *comparison_set_limit(struct comparison *comparison, const char *text)
+{
+    struct arena *arena = &comparison->arena;
+    const char *name = arena_format(arena, "%.*s", (int)strcspn(text, "="), text), *amount = text + strlen(name);
+    int metric = word_value(&metric_words, name);
+    if (metric < 0)
+        return arena_format(
+            arena,
+            "unknown metric '%s'; use syncs, blocking-copies, pageable-bytes, launches, gpu-time or kernel-time",
+            name);
+    char *unit;
+    amount += *amount == '=';
+    double number = strtod(amount, &unit), scale = scale_of(metric, unit + strspn(unit, " "));
+    if (unit == amount || !isfinite(number) || number < 0 || scale == 0)
+        return arena_format(arena, "%s takes a growth like 10%% or %s, not '%s'", name,
+                            metric >= METRIC_GPU_TIME         ? "2ms"
+                            : metric == METRIC_PAGEABLE_BYTES ? "4MiB"
+                                                              : "3",
+                            amount);
+    comparison->limits[metric] = (struct growth_limit){true, ends_with(unit, "%"), number * scale, amount};
+    return NULL;
+}
+
+struct reading {
+    struct comparison *comparison;
+    enum side side;
+};
+
+static void add_kernel(const struct cell *cells, void *data)
+{
+    struct comparison *comparison = ((struct reading *)data)->comparison;
+    enum side side = ((struct reading *)data)->side;
+    const char *name = cells[0].text ? cells[0].text : "(unnamed)";
+    uint64_t key = hash_text(0, name);
+    if (!hmget(comparison->kernel_of_name, key)) {
+        arrput(comparison->kernels, (struct kernel_change){arena_text(&comparison->arena, name)});
+        hmput(comparison->kernel_of_name, key, arrlen(comparison->kernels));
+    }
+    struct kernel_change *kernel = &comparison->kernels[hmget(comparison->kernel_of_name, key) - 1];
+    int64_t ns = cells[3].number > 0 ? cells[3].number : 0,
+            *total = &comparison->totals[METRIC_GPU_TIME].values[side];
+    kernel->counts[side] += cells[1].number;
+    kernel->time.values[side] = add_saturated(kernel->time.values[side], ns);
+    *total = add_saturated(*total, ns);
+}
+
+void comparison_read(struct comparison *comparison, enum side side, struct store *store)
+{
+    for (enum metric metric = 0; metric < METRIC_GPU_TIME; metric++)
+        comparison->totals[metric].values[side] = store_number(store, queries[metric]);
+    store_query(store, KERNELS_SQL, add_kernel, &(struct reading){comparison, side});
+    int64_t untimed = store_number(store, "SELECT count(*) " EFFECTIVE_CALLS_SQL
+                                          "AND action IN ('launch', 'graph_launch') AND " IS_UNTIMED_SQL);
+    if (untimed * 100 > comparison->totals[METRIC_LAUNCHES].values[side] * MOST_UNTIMED_PERCENT)
+        comparison->totals[METRIC_GPU_TIME].values[side] = NO_VALUE;
+}
+
+static double growth_of(const struct change *change)
+{
+    return change->values[OLD] == NO_VALUE || change->values[NEW] == NO_VALUE
+               ? 0
+               : (double)change->values[NEW] - (double)change->values[OLD];
+}
+
+static void judge(struct comparison *comparison, struct change *change, enum metric metric, double noise)
+{
+    const struct growth_limit *limit = &comparison->limits[metric];
+    double allowed =
+        limit->is_percent ? fmax(noise, (double)change->values[OLD] * limit->amount / 100) : limit->amount;
+    change->exceeds = limit->is_set && growth_of(change) > fmax(0, allowed);
+    comparison->exceeded += change->exceeds;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct kernel_change *a = left, *b = right;
+    const double ours[] = {a->time.exceeds, fabs(growth_of(&a->time)),
+                           (double)llabs(a->counts[NEW] - a->counts[OLD])};
+    const double theirs[] = {b->time.exceeds, fabs(growth_of(&b->time)),
+                             (double)llabs(b->counts[NEW] - b->counts[OLD])};
+    for (size_t i = 0; i < COUNT_OF(ours); i++)
+        if (ours[i] != theirs[i])
+            return ours[i] > theirs[i] ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+const char *comparison_finish(struct comparison *comparison)
+{
+    const int64_t *times = comparison->totals[METRIC_GPU_TIME].values;
+    for (enum metric metric = 0; metric < METRIC_KERNEL_TIME; metric++)
+        judge(comparison, &comparison->totals[metric], metric, 0);
+    arr_each(kernel, comparison->kernels) {
+        for (enum side side = OLD; side <= NEW; side++)
+            kernel->time.values[side] = times[side] == NO_VALUE ? NO_VALUE : kernel->time.values[side];
+        judge(comparison, &kernel->time, METRIC_KERNEL_TIME, (double)times[OLD] * NOISE_PERCENT / 100);
+    }
+    if (comparison->kernels)
+        qsort(comparison->kernels, arrlenu(comparison->kernels), sizeof *comparison->kernels, largest_first);
+    bool limits_time = comparison->limits[METRIC_GPU_TIME].is_set || comparison->limits[METRIC_KERNEL_TIME].is_set;
+    if (!limits_time || (times[OLD] != NO_VALUE && times[NEW] != NO_VALUE))
+        return NULL;
+    return arena_format(&comparison->arena, "the %s trace lacks GPU times, so a limit on time cannot be judged",
+                        times[OLD] == NO_VALUE ? "old" : "new");
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    arrfree(comparison->kernels);
+    hmfree(comparison->kernel_of_name);
+    arena_free(&comparison->arena);
+}

@@ -1,0 +1,42 @@
+/* GitHub Actions' workflow commands, which annotate lines when a step prints them. */
+#include "report/report.h"
+#include "report/text_out.h"
+
+/* `text` is safe already. */
+static void put_encoded(FILE *out, const char *text, const char *special)
+{
+    for (; *text; text++)
+        fprintf(out, strchr(special, *text) ? "%%%02X" : "%c", *text);
+}
+
+static void put_command(FILE *out, struct report *report, const struct finding *finding)
+{
+    struct arena *arena = &report->arena;
+    const struct site *annotated = site_to_annotate(report->places, finding);
+    const char *path = annotated ? path_in_root(report->places, &annotated->at) : NULL;
+    fprintf(out, "::%s title=cuaudit %s", word_name(&severity_words, finding->severity), finding->rule->id);
+    if (path) {
+        fputs(",file=", out);
+        put_encoded(out, safe_text(arena, path), "%:,");
+        fprintf(out, ",line=%" PRId64, annotated->at.line);
+    }
+    const char *text = explanation_of(arena, finding);
+    arr_each(site, finding->sites)
+        text = arena_format(arena, "%s\n%s: %s", text, safe_text(arena, place_of_frame(report->places, &site->at)),
+                            safe_text(arena, site->label));
+    fputs("::", out);
+    put_encoded(out, text, "%\n");
+    fputc('\n', out);
+}
+
+void report_github(FILE *out, struct report *report)
+{
+    arr_each(finding, report->audit->findings)
+        if (!(*finding)->is_known && (*finding)->severity != SEVERITY_NOTE)
+            put_command(out, report, *finding);
+    if (!report->audit->incomplete)
+        return;
+    fputs("::error title=cuaudit::The trace is incomplete: ", out);
+    put_encoded(out, safe_text(&report->arena, report->audit->incomplete), "%");
+    fputc('\n', out);
+}

@@ -1,0 +1,101 @@
+/* timeline.h - traces as lanes of spans, for the viewer and for Perfetto. docs/timeline-data.md has the terms. */
+#pragma once
+
+#include "rules/audit.h"
+
+#define CATEGORIES(X) \
+    X(CATEGORY_CALL, "call") \
+    X(CATEGORY_WAIT, "wait") \
+    X(CATEGORY_FAILED, "failed") \
+    X(CATEGORY_KERNEL, "kernel") \
+    X(CATEGORY_MEMSET, "memset") \
+    X(CATEGORY_OTHER, "other") \
+    X(CATEGORY_PAGEABLE, "pageable") \
+    X(CATEGORY_PINNED, "pinned") \
+    X(CATEGORY_COPY, "copy") \
+    X(CATEGORY_RECORD, "record") \
+    X(CATEGORY_EVENT_WAIT, "event_wait") \
+    X(CATEGORY_RANGE, "range") \
+    X(CATEGORY_PATH_GPU, "path_gpu") \
+    X(CATEGORY_PATH_HOST, "path_host") \
+    X(CATEGORY_PATH_LATENCY, "path_latency")
+DECLARE_VOCABULARY(category, CATEGORIES)
+
+#define LANE_KINDS(X) \
+    X(LANE_PATH, "path") \
+    X(LANE_RANGES, "ranges") \
+    X(LANE_THREAD, "thread") \
+    X(LANE_STREAM, "stream")
+DECLARE_VOCABULARY(lane_kind, LANE_KINDS)
+
+typedef int32_t span_id; /* An index into the spans. */
+
+enum {
+    NO_SPAN = -1,
+    NO_INDEX = -1
+};
+
+struct span {
+    int64_t start, duration;
+    int32_t lane, label;
+    span_id call, record;
+    uint32_t more : 30; /* Operations that it summarizes, beside its own. */
+    uint32_t is_critical : 1, is_untimed : 1;
+};
+
+struct timeline_lane {
+    int32_t process, row;
+    enum lane_kind kind;
+    const char *name;
+    int64_t device;
+    int64_t owner; /* The id of its thread or stream, which orders the lanes. */
+    int32_t count;
+};
+
+struct label {
+    const char *name, *detail;
+    enum category category;
+    int32_t stack;
+};
+
+struct timeline_stack {
+    int32_t *frames; /* An stb_ds array of indexes. */
+    int32_t site;
+};
+
+/* The spans of a call that a finding refers to. */
+struct call_spans {
+    uint64_t key;
+    span_id host, *in_streams; /* An stb_ds array. */
+    int64_t shift_ns;          /* From its trace's clock to the timeline's. */
+};
+
+struct timeline {
+    /* These are stb_ds arrays. Spans are sorted by lane and start. */
+    const char **processes;
+    struct timeline_lane *lanes;
+    struct span *spans;
+    struct label *labels;
+    struct timeline_stack *stacks;
+    struct site_frame *frames;
+    struct call_spans *wanted; /* An stb_ds map. */
+    bool has_gpu_times, is_summarized, is_in_order;
+    const char *problem; /* Why a trace could not be read, or NULL. */
+    struct arena arena;
+};
+
+struct timeline_options {
+    char *const *paths;
+    int path_count;
+    const struct model_options *model;
+    const struct audit *audit; /* Of the same traces; may be NULL. */
+    int64_t most_spans;        /* Larger traces are summarized. 0 for no limit. */
+    bool may_use_order;        /* As the axis, if no work has GPU times. */
+};
+
+struct timeline timeline_read(const struct timeline_options *options);
+void timeline_free(struct timeline *timeline);
+/* NULL unless a finding refers to the call. */
+const struct call_spans *timeline_call(struct timeline *timeline, int64_t trace, int64_t call_id);
+/* Its GPU work if it has any, or else its call. */
+span_id timeline_span_of(struct timeline *timeline, struct moment moment);
