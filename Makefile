@@ -2,6 +2,7 @@
 # make demo       audit a small buggy program, on the GPU if there is one
 # make test       run the tests that need no GPU
 # make test-gpu   run the tests that need one
+# make docs       write docs/rules from the rules' own text
 # make lint       check format and warnings, and run the tests under sanitizers
 #
 # All but plain `make` first install what they lack; see scripts/setup.
@@ -37,7 +38,7 @@ CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))
 # Static, so that the tool runs on a GPU host that has none of them.
 TOOL_LIBS := -Wl,-Bstatic -lsqlite3 -ldw -lelf -liberty -ljansson -lz -llzma -lbz2 -lzstd -Wl,-Bdynamic -lm -ldl -pthread
 
-.PHONY: all clean check-cuda
+.PHONY: all docs clean check-cuda
 .DELETE_ON_ERROR:
 all: $(TOOL) $(SHIM) $(BUNDLED)
 
@@ -111,6 +112,13 @@ $(BUILD)/obj/src/report/html.o: $(GENERATED)/viewer.html
 $(BUILD)/obj/src/report/html.o: override CPPFLAGS += -I$(GENERATED)
 
 $(BUILD)/obj/src/store/format.o: $(wildcard src/store/*.sql)
+
+docs: $(TOOL)
+	rm -f docs/rules/*.md
+	mkdir -p docs/rules
+	$(TOOL) explain --format markdown >docs/rules/README.md
+	for rule in $$($(TOOL) explain | grep -o '^[a-z-]\+'); do \
+		$(TOOL) explain $$rule --format markdown >docs/rules/$$rule.md || exit; done
 
 clean:
 	rm -rf $(BUILD)

@@ -20,7 +20,7 @@ def step_ms(launcher: list[str]) -> float:
 
 def main(tool: str, rounds: str = "3") -> None:
     with tempfile.TemporaryDirectory() as folder:
-        modes = {
+        modes: dict[str, list[str]] = {
             "bare": [],
             "exact": [tool, "run", "-o", f"{folder}/trace.db", "--exact", "--"],
             "memcheck": ["compute-sanitizer", "--tool", "memcheck"],

@@ -11,6 +11,12 @@ def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="use the real driver")
 
 
+def pytest_ignore_collect(collection_path, config):
+    """These read reports with tools that a GPU host may lack."""
+    readers = ("browser", "test_baseline.py", "test_ci_formats.py", "test_export.py", "test_manual.py")
+    return True if config.getoption("--gpu") and collection_path.name in readers else None
+
+
 def pytest_collection_modifyitems(config, items):
     unfit = "standin" if config.getoption("--gpu") else "gpu"
     left_out = [item for item in items if item.get_closest_marker(unfit)]

@@ -13,6 +13,10 @@ PROJECT = Path(__file__).resolve().parent.parent
 NOT_INHERITED = ("CUAUDIT_", "LD_PRELOAD", "PYTEST_CURRENT_TEST")
 PYTHON_RELEASES = ["3.10", "3.11", "3.12", "3.13"]
 
+# A name that means something in every format, and how it has to read there.
+HOSTILE = b'=1 </script><b> "q" &amp; | *x* `y` [l](http://a.io) {0} %0A \\N \x1b[31m \xff\n::a::'
+SHOWN = HOSTILE.replace(b"\x1b", b"\\x1b").replace(b"\xff", b"\\xff").replace(b"\n", b"\\x0a").decode()
+
 
 def line_of(mark, program):
     """The line of tests/programs/PROGRAM that carries the comment `at: MARK`. PROGRAM may be a full path."""
@@ -23,6 +27,20 @@ def line_of(mark, program):
 
 def sites(finding):
     return [(site["role"], site["line"]) for site in finding["sites"]]
+
+
+def change(path, sql, *values):
+    """Edits a trace. With values, `sql` is one statement."""
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(sql, values) if values else db.executescript(sql)
+
+
+def make_hostile(trace):
+    """Gives the trace's kernels, ranges, streams, processes and source files that name."""
+    for table, column in [("kernels", "name"), ("ranges", "name"), ("objects", "name"), ("processes", "label")]:
+        change(trace.path, f"UPDATE raw_{table} SET {column} = CAST(? AS TEXT)", HOSTILE)
+    change(trace.path, "UPDATE raw_frames SET file = CAST(? AS TEXT) WHERE file LIKE '%.c'", b"/" + HOSTILE)
+    return trace
 
 
 def cuda_part(part):

@@ -188,7 +188,8 @@ static int64_t rank(struct council *council, struct cause *causes)
             (!council->replay->is_faithful || cause->is_implied || cause->bound_ns >= LEAST_SAVING_NS))
             arrput(council->ranked, cause);
     sort(council);
-    int64_t quota = greater(FEWEST_WEIGHED, lesser(MOST_WEIGHED, STEPS_TO_WEIGH / arrlen(council->program->steps)));
+    int64_t quota =
+        greater(FEWEST_WEIGHED, lesser(MOST_WEIGHED, STEPS_TO_WEIGH / greater(1, arrlen(council->program->steps))));
     int64_t taken[2] = {0}, left_out = 0;
     ptrdiff_t kept = 0;
     arr_each(cause, council->ranked) {

@@ -58,10 +58,11 @@ struct order *order_begin(const struct program *program, const changes *plan)
     order->contexts = xcalloc(arrlenu(program->context_devices), sizeof *order->contexts);
     order->events = xcalloc(program->event_count + 1, sizeof *order->events);
     order->lane_of = xcalloc(arrlenu(program->steps), sizeof *order->lane_of);
-    arr_each(stream, program->streams) {
-        if (stream->is_legacy)
-            order->contexts[stream->context].legacy = (int32_t)arrlen(order->lanes);
-        arrput(order->lanes, (struct lane){*stream});
+    arrput(order->lanes, (struct lane){0});
+    for (int32_t i = 1; i < arrlen(program->streams); i++) {
+        if (program->streams[i].is_legacy)
+            order->contexts[program->streams[i].context].legacy = i;
+        arrput(order->lanes, (struct lane){program->streams[i]});
     }
     return order;
 }

@@ -5,12 +5,10 @@ import os
 import pty
 import random
 import re
-import sqlite3
 import subprocess
-from contextlib import closing
 
 import pytest
-from harness import PROJECT, line_of
+from harness import PROJECT, change, line_of
 
 RULES = [
     "api-error",
@@ -18,6 +16,7 @@ RULES = [
     "capture-escape",
     "capture-violation",
     "default-stream-barrier",
+    "default-stream-use",
     "device-unavailable",
     "false-dependency",
     "foreign-event",
@@ -45,15 +44,10 @@ RULES = [
 ]
 
 
-def change(path, sql):
-    with closing(sqlite3.connect(path)) as db:
-        db.executescript(sql)
-
-
 def test_help_and_version(bench):
     assert re.fullmatch(r"cuaudit \d+\.\d+\.\d+\n", bench.cuaudit("--version").stdout)
     overview = bench.cuaudit("--help").stdout
-    for command in ("run", "report", "stats", "explain"):
+    for command in ("run", "report", "stats", "diff", "export", "probe", "doctor", "explain"):
         assert f"\n  {command} " in overview
         assert bench.cuaudit(command, "--help").stdout.startswith(f"usage: cuaudit {command}")
 
@@ -68,6 +62,13 @@ def test_every_rule_is_explained_and_documented(bench):
             "Limits",
         ]
         assert f"`{rule}`" in (PROJECT / "docs/rules.md").read_text()
+
+
+def test_rules_pages_are_what_explain_says(bench):
+    """If this fails, run `make docs`."""
+    pages = {page.stem: page.read_text() for page in (PROJECT / "docs/rules").iterdir()}
+    assert pages.pop("README") == bench.cuaudit("explain", "--format", "markdown").stdout
+    assert pages == {rule: bench.cuaudit("explain", rule, "--format", "markdown").stdout for rule in RULES}
 
 
 @pytest.mark.parametrize(
@@ -223,6 +224,7 @@ def test_json_fields(bench):
     assert report["summary"] == {
         "operations": 5, "processes": 1, "complete": True, "errors": 1, "warnings": 0, "notes": 0, "blind_spots": [],
         "exact_command": None, "saving_ns": None, "peak_pinned_bytes": 0, "copies": [],
+        "outcome": "fail", "failing": 1, "suppressed": 0, "baseline": None,
         "host_memory_bytes": os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
     }  # fmt: skip
     [finding] = report["findings"]
@@ -274,3 +276,5 @@ def test_demo_says_where_it_runs(bench):
         "note[incidental-sync]",
         "note[leak]",
     ]
+    assert done.stdout.endswith(f"Open {bench.build}/demo/timeline.html in a browser for the timeline.\n")
+    assert "error[launch-config]" in (bench.build / "demo/timeline.html").read_text()

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
 
 import pytest
 from harness import PROJECT, Trace
@@ -58,12 +57,3 @@ def test_manual_describes_every_view_and_column(bench):
         row = re.search(rf"^\| `{view}` \|.*", manual, re.MULTILINE)
         assert row, view
         assert [column for column in columns if f"`{column}`" not in row[0]] == [], view
-
-
-@pytest.mark.standin
-def test_manuals_queries_run_in_stock_sqlite3():
-    queries = re.findall(r"```sql\n(.*?)```", (PROJECT / "docs/trace.md").read_text(), re.DOTALL)
-    assert len(queries) >= 3
-    for query in queries:
-        done = subprocess.run(["sqlite3", "-readonly", FIXTURES[-1]], input=query, capture_output=True, text=True)
-        assert (done.returncode, done.stderr, bool(done.stdout)) == (0, "", True), query

@@ -52,7 +52,8 @@ extern "C" __global__ void flagged_short_copy(const int *in, unsigned to, int by
     { \
         asm volatile(instruction ::"r"(shared), "l"(global)); \
     }
-HIDING(tile_load, "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {0, 0}], [%0];")
+HIDING(tile_load,
+       "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {0, 0}], [%0];")
 HIDING(tile_store, "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%1, {0, 0}], [%0];")
 HIDING(tile_sum, "cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.bulk_group [%1, {0, 0}], [%0];")
 HIDING(bulk_store, "cp.async.bulk.global.shared::cta.bulk_group [%1], [%0], 64;")

@@ -61,6 +61,7 @@ TEST(pieces_meet_inside_a_window)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(boxes_meet_where_their_bytes_do), cmocka_unit_test(pieces_meet_inside_a_window)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(boxes_meet_where_their_bytes_do),
+                                       cmocka_unit_test(pieces_meet_inside_a_window)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -144,7 +144,9 @@ static struct account *hold_open_account(CUcontext stream_context, unsigned long
 static struct account *hold_closed_account(void)
 {
     for (size_t i = 0; i < MOST_LEDGERS; i++) {
-        if (!accounts[i] && !(accounts[i] = calloc(1, sizeof(struct account))))
+        if (!accounts[i])
+            accounts[i] = calloc(1, sizeof(struct account));
+        if (!accounts[i])
             return NULL;
         if (!accounts[i]->is_held && !accounts[i]->context) {
             accounts[i]->is_held = true;

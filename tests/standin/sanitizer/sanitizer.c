@@ -79,6 +79,7 @@ SanitizerResult sanitizerSetLaunchCallbackData(Sanitizer_LaunchHandle launch, CU
 }
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters): C needs their names. */
 #define SUCCEEDS(name, ...) \
     SanitizerResult name(__VA_ARGS__) \
     { \
@@ -91,3 +92,4 @@ SUCCEEDS(sanitizerAddPatches, const void *image, CUcontext context)
 SUCCEEDS(sanitizerPatchInstructions, const Sanitizer_InstructionId id, CUmodule module, const char *name)
 SUCCEEDS(sanitizerPatchModule, CUmodule module)
 SUCCEEDS(sanitizerGetFunctionPcAndSize, CUmodule module, const char *name, uint64_t *pc, uint64_t *size)
+/* NOLINTEND(misc-unused-parameters) */

@@ -113,7 +113,8 @@ DEVICE void send_receipt(struct ledger *ledger)
     bool is_partial = ledger->overflowed || count > room;
     ledger->posted += count < room ? count : room;
     publish_to_host();
-    fresh(ledger->head.mailbox->receipts[ledger->harvests++ % MOST_PENDING]) =
+    uint64_t slot = ledger->harvests++ % MOST_PENDING;
+    fresh(ledger->head.mailbox->receipts[slot]) =
         ledger->posted << RECEIPT_SHIFT | (is_partial ? RECEIPT_PARTIAL : 0) | RECEIPT_READY;
     ledger->overflowed = ledger->tile_count = ledger->find_count = 0;
     ledger->head.room = find_room(ledger);
