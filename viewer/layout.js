@@ -1,0 +1,168 @@
+// Stacks the headings and lanes into rows.
+
+import { firstAtLeast } from "./bisect.js";
+import { counted } from "./format.js";
+
+/** @import {Trace} from "./trace.js" */
+/** @import {Interval, Lane, Replay, ReplayedSpan} from "./types.js" */
+
+/**
+ * @typedef {object} Row
+ * @property {"process" | "device" | "lane" | "hidden" | "replay" | "replayed"} kind
+ * @property {string} name
+ * @property {number} process
+ * @property {number} top
+ * @property {number} height
+ * @property {boolean} [continues] It belongs under the heading of the row above.
+ * @property {Lane} [lane]
+ * @property {string} [group] What a click on it folds.
+ * @property {Interval} [extent] When the group's lanes have spans.
+ * @property {ReplayedSpan[]} [replayed]
+ */
+
+const HEIGHTS = { process: 26, device: 22, lane: 26, hidden: 22, replay: 26, replayed: 26 };
+const MOST_OPEN_PROCESSES = 8;
+
+/**
+ * Spreads spans over as many rows as keep them from overlapping.
+ * @param {ReplayedSpan[]} spans
+ */
+function pack(spans) {
+  /** @type {ReplayedSpan[][]} */
+  const rows = [];
+  for (const span of [...spans].sort((a, b) => a.start - b.start)) {
+    const free = rows.find((row) => row[row.length - 1].start + row[row.length - 1].duration <= span.start);
+    if (free) free.push(span);
+    else rows.push([span]);
+  }
+  return rows;
+}
+
+export class Layout {
+  /** @param {Trace} trace */
+  constructor(trace) {
+    this.trace = trace;
+    /** @type {Set<string>} */
+    this.folded = new Set();
+    /** @type {{process: number, replay: Replay} | null} */
+    this.replay = null;
+    /** @type {Set<Lane> | null} If set, their processes show no other lanes. */
+    this.only = null;
+    /** @type {Row[]} */
+    this.rows = [];
+    /** @type {number[]} */
+    this.bottoms = [];
+    /** @type {Map<Lane, Row>} */
+    this.rowOfLane = new Map();
+    this.foldAll(trace.data.processes.length > MOST_OPEN_PROCESSES);
+  }
+
+  get height() {
+    return this.bottoms.at(-1) ?? 0;
+  }
+
+  get isAllFolded() {
+    return this.rows.every((row) => row.kind === "process");
+  }
+
+  /** @param {boolean} folded */
+  foldAll(folded) {
+    this.folded = new Set(folded ? this.trace.data.processes.map((_, process) => `${process}`) : []);
+    this.only = null;
+    this.build();
+  }
+
+  /** @param {Row} row */
+  toggle({ kind, group }) {
+    if (kind === "hidden") this.only = null;
+    else if (group && !this.folded.delete(group)) this.folded.add(group);
+    this.build();
+  }
+
+  /** @param {Lane[]} lanes */
+  unfold(lanes) {
+    for (const lane of lanes) {
+      this.folded.delete(`${lane.process}`);
+      this.folded.delete(`${lane.process}/${lane.device}`);
+      this.only?.add(lane);
+    }
+    this.build();
+  }
+
+  /** @param {number} top @param {number} bottom */
+  between(top, bottom) {
+    return this.rows.slice(firstAtLeast(this.bottoms, top + 0.5), firstAtLeast(this.bottoms, bottom) + 1);
+  }
+
+  /**
+   * @param {number} y
+   * @returns {Row | undefined}
+   */
+  at(y) {
+    return this.rows[firstAtLeast(this.bottoms, y)];
+  }
+
+  build() {
+    this.rows = [];
+    this.bottoms = [];
+    this.rowOfLane.clear();
+    const narrowed = new Set([...(this.only ?? [])].map((lane) => lane.process));
+    this.trace.lanesOfProcess.forEach((lanes, process) => {
+      const { name } = this.trace.data.processes[process];
+      if (!this.#addGroup("process", name, process, `${process}`, lanes)) return;
+      const shown = narrowed.has(process) ? lanes.filter((lane) => this.only?.has(lane)) : lanes;
+      this.#addLanes(shown);
+      if (shown.length < lanes.length) {
+        this.#add({ kind: "hidden", name: `Show ${counted(lanes.length - shown.length, "more lane")}`, process });
+      }
+      if (this.replay?.process === process) this.#addReplay(process, this.replay.replay);
+    });
+  }
+
+  /** @param {Omit<Row, "top" | "height">} content */
+  #add(content) {
+    const row = { ...content, top: this.height, height: HEIGHTS[content.kind] };
+    this.rows.push(row);
+    this.bottoms.push(row.top + row.height);
+    return row;
+  }
+
+  /**
+   * @param {"process" | "device"} kind
+   * @param {string} name
+   * @param {number} process
+   * @param {string} group
+   * @param {Lane[]} lanes
+   * @returns {boolean} Whether it is open.
+   */
+  #addGroup(kind, name, process, group, lanes) {
+    this.#add({ kind, name, process, group, extent: this.trace.extentOf(lanes) });
+    return !this.folded.has(group);
+  }
+
+  /** @param {Lane[]} lanes */
+  #addLanes(lanes) {
+    let isOpen = true;
+    lanes.forEach((lane, index) => {
+      const { name, process, device } = lane;
+      const above = lanes[index - 1];
+      if (device === null) isOpen = true;
+      else if (device !== above?.device) {
+        const members = lanes.filter((other) => other.device === device);
+        isOpen = this.#addGroup("device", `Device ${device}`, process, `${process}/${device}`, members);
+      }
+      const continues = lane.row > 0 && above?.name === name;
+      if (isOpen) this.rowOfLane.set(lane, this.#add({ kind: "lane", name, process, lane, continues }));
+    });
+  }
+
+  /** @param {number} process @param {Replay} replay */
+  #addReplay(process, replay) {
+    this.#add({ kind: "replay", name: "Replayed with the fix", process });
+    replay.lanes.forEach(({ name }, lane) => {
+      pack(replay.spans.filter((span) => span.lane === lane)).forEach((replayed, depth) => {
+        this.#add({ kind: "replayed", name, process, replayed, continues: depth > 0 });
+      });
+    });
+  }
+}
