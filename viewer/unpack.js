@@ -8,12 +8,12 @@ export const NONE = -1;
 async function inflate(id) {
   const holder = document.getElementById(id);
   if (!holder) throw new Error(`its "${id}" element is missing`);
-  const binary = atob(holder.textContent ?? "");
   holder.remove();
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   try {
+    const binary = atob(holder.textContent ?? "");
+    const bytes = new Uint8Array(binary.length);
+    for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
     return new Uint8Array(await new Response(stream).arrayBuffer());
   } catch (cause) {
     throw new Error(`its "${id}" element is damaged`, { cause });

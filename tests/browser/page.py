@@ -1,0 +1,183 @@
+"""Writes a timeline with cuaudit, opens it from disk in Chromium, and uses it as a person would."""
+
+import lzma
+import os
+import shutil
+from pathlib import Path
+
+from harness import PROJECT, find_python, wait_until
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.action_chains import ActionChains
+from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
+from selenium.webdriver.common.by import By
+
+WORKLOADS = Path(__file__).with_name("workloads.py")
+FIXTURES = PROJECT / "tests/fixtures"
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-dev-shm-usage",
+    "--disable-smooth-scrolling",
+    "--window-size=1700,1200",
+]
+
+COUNT_PIXELS = """
+    const [variable, left, top, width, height] = arguments;
+    const canvas = document.getElementById("lanes"), box = canvas.getBoundingClientRect();
+    const area = [left - box.left, top - box.top, width, height].map((length) => length * devicePixelRatio);
+    const { data } = canvas.getContext("2d").getImageData(...area);
+    const colour = parseInt(getComputedStyle(canvas).getPropertyValue(variable).slice(1), 16);
+    const columns = [];
+    for (let at = 0; at < data.length; at += 4) {
+        if (((data[at] << 16) | (data[at + 1] << 8) | data[at + 2]) === colour)
+            columns.push(left + ((at / 4) % Math.trunc(area[2])) / devicePixelRatio);
+    }
+    return columns.sort((a, b) => a - b);
+"""
+
+
+def start_chromium():
+    browser, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not browser or not driver:
+        raise FileNotFoundError("chromium or chromedriver is not on PATH: run scripts/setup test")
+    options = webdriver.ChromeOptions()
+    options.binary_location = browser
+    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    return webdriver.Chrome(service=Service(driver), options=options)
+
+
+def record_workload(bench, *arguments, env=None, **options):
+    # An interpreter does not free everything at its exit.
+    settings = {"LSAN_OPTIONS": "detect_leaks=0"} | (env or {})
+    return bench.record(find_python("3.12")[0], "-B", WORKLOADS, *arguments, env=settings, **options).path
+
+
+def from_a_gpu(bench, name):
+    """A copy of a fixture that a real GPU recorded."""
+    content = (FIXTURES / name).read_bytes()
+    path = bench.folder / "trace.db"
+    path.write_bytes(lzma.decompress(content) if name.endswith(".xz") else content)
+    return path
+
+
+def middle(box):
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+class Page:
+    def __init__(self, driver, bench):
+        self.driver, self.bench = driver, bench
+        self.path = bench.folder / "timeline.html"
+        driver.get("about:blank")
+        self.complaints()
+        self.resize(1500, 950)
+        self.prefer("light")
+
+    def complaints(self):
+        return [entry["message"] for entry in self.driver.get_log("browser")]
+
+    def resize(self, width, height, pixel_ratio=1):
+        metrics = {"width": width, "height": height, "deviceScaleFactor": pixel_ratio, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        self.settle()
+
+    def prefer(self, scheme):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        self.settle()
+
+    def write(self, *arguments, status=None):
+        self.bench.cuaudit("report", *arguments, "--format", "html", "-o", self.path, status=status)
+
+    def load(self, fragment="", state="ready"):
+        self.driver.get("about:blank")
+        self.driver.get(self.path.as_uri() + fragment)
+        wait_until(lambda: self.one("body").get_attribute("data-state") != "loading")
+        assert self.one("body").get_attribute("data-state") == state, self.text("#notice")
+        self.settle()
+
+    def open(self, *arguments, status=None):
+        self.write(*arguments, status=status)
+        self.load()
+
+    def settle(self):
+        """Waits for the repaint that an action has asked for."""
+        self.driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
+
+    def all(self, selector):
+        return self.driver.find_elements(By.CSS_SELECTOR, selector)
+
+    def one(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((found) => found.textContent)"
+        return self.driver.execute_script(script, selector)
+
+    def text(self, selector):
+        """What is visible of the first match."""
+        return self.one(selector).text
+
+    def box(self, selector, text=None):
+        """The place in the window of the first match, or of the first that holds this text."""
+        script = """const found = [...document.querySelectorAll(arguments[0])];
+                    return found.find((each) => each.textContent.includes(arguments[1]))?.getBoundingClientRect()"""
+        box = self.driver.execute_script(script, selector, text or "")
+        assert box, f"no {selector} holds {text}"
+        return box
+
+    def click(self, selector, index=0):
+        self.all(selector)[index].click()
+        self.settle()
+
+    def choose(self, rule):
+        self.click(".finding", self.texts(".finding .rule").index(rule))
+
+    def perform(self, actions):
+        actions.perform()
+        self.settle()
+
+    def press(self, *keys):
+        self.perform(ActionChains(self.driver).send_keys(*keys))
+
+    def point(self, x, y):
+        actions = ActionChains(self.driver, duration=0)
+        actions.w3c_actions.pointer_action.move_to_location(int(x), int(y))
+        actions.w3c_actions.key_action.pause()
+        return actions
+
+    def drag(self, x, y, across, down=0):
+        self.perform(self.point(x, y).click_and_hold().move_by_offset(across, down).release())
+
+    def wheel(self, x, y, down, key):
+        self.perform(ActionChains(self.driver).key_down(key))
+        self.perform(ActionChains(self.driver).scroll_from_origin(ScrollOrigin.from_viewport(int(x), int(y)), 0, down))
+        self.perform(ActionChains(self.driver).key_up(key))
+
+    def window(self):
+        """The start and the length of the stretch in view."""
+        start, end = (float(self.one("#window").get_attribute(f"data-{edge}")) for edge in ("start", "end"))
+        return start, end - start
+
+    def painted(self, colour, row=None):
+        """The x of each pixel that has one of the style sheet's colours: in the lanes, or beside one heading."""
+        lanes = self.box("#lanes")
+        row = row or lanes
+        area = int(lanes["x"]), int(row["y"]), int(lanes["width"]), int(row["height"])
+        return self.driver.execute_script(COUNT_PIXELS, f"--{colour}", *area)
+
+    def lane_at(self, y):
+        """The name beside a height in the window."""
+        return self.driver.execute_script(
+            "return document.elementFromPoint(...arguments).closest('.heading').title",
+            self.box("#headings")["x"] + 40,
+            y,
+        )

@@ -1,0 +1,150 @@
+"""From the verdict to a finding, and from a finding to its operations."""
+
+import pytest
+from harness import PROJECT, Trace, line_of
+from page import WORKLOADS, from_a_gpu, middle, record_workload
+from selenium.webdriver.common.keys import Keys
+
+pytestmark = pytest.mark.standin
+
+
+def badge(page, number):
+    return page.box("#markers .badge", str(number))
+
+
+def test_page_opens_on_the_verdict_and_the_ranked_findings(page, bench):
+    trace = Trace(bench, from_a_gpu(bench, "format-3.db"))
+    report = trace.report()
+    page.open(trace.path, status=1)
+    assert "Failed" in page.text("#verdict")
+    assert f"{report['summary']['errors']} errors" in page.text("#verdict")
+    assert page.texts(".finding .rule") == [finding["rule"] for finding in report["findings"]]
+    assert page.texts(".finding .severity") == [finding["severity"] for finding in report["findings"]]
+    assert page.texts(".finding .message")[0] == report["findings"][0]["message"].replace("`", "")
+    assert page.texts(".blind-spots li") == [spot.replace("`", "") for spot in report["summary"]["blind_spots"]]
+    assert not page.all("#plain")
+
+
+def test_clean_run_passes(page, bench):
+    page.open(bench.record("ordering", "record_and_wait").path, status=0)
+    assert "Passed" in page.text("#verdict")
+    assert "error" not in page.texts(".finding .severity")
+
+
+def test_race_leads_to_its_two_operations(page, bench):
+    page.open(record_workload(bench, "streams", 2, 40))
+    _, whole = page.window()
+    assert not page.painted("error")
+    page.choose("stream-race")
+    assert page.window()[1] < whole / 2
+    assert page.text(".edge.missing") == "nothing orders these"
+    assert page.painted("error")
+    lanes = []
+    for index, mark in enumerate(["second", "first"]):
+        place = f"workloads.py:{line_of(mark, WORKLOADS)}"
+        assert place in page.texts(".site .place")[index]
+        assert f"# at: {mark}" in page.texts(".site .source")[index]
+        assert "streams" in page.texts(".site .stack")[index]
+        page.click(".site button.head", index)
+        assert "Memset" in page.text("#selection")
+        assert place in page.text("#selection .place")
+        lanes.append(page.text("#selection .lane"))
+        assert page.lane_at(middle(badge(page, index + 1))[1]) == lanes[-1]
+    assert lanes[0] != lanes[1]
+
+    page.press(Keys.ESCAPE)
+    assert not page.one("#selection").is_displayed()
+    row = badge(page, 1)
+    drawn = page.painted("memset", row)
+    page.perform(page.point(drawn[len(drawn) // 2], middle(row)[1]).click())
+    assert page.text("#selection .lane") == lanes[0]
+    assert "# at: second" in page.text(".site.selected .source")
+
+
+def test_race_between_distant_streams_shows_both(page, bench):
+    page.open(record_workload(bench, "streams", 64, 128))
+    assert len(page.all(".heading")) < 30
+    page.choose("stream-race")
+    lanes = page.box("#scroller")
+    assert all(lanes["top"] < middle(badge(page, site))[1] < lanes["bottom"] for site in (1, 2))
+    narrowed = page.box("#extent")["height"]
+    page.click(".heading.hidden")
+    assert page.box("#extent")["height"] > 3 * narrowed
+
+
+def test_finding_unfolds_its_process_and_scrolls_to_it(page, bench):
+    page.open(record_workload(bench, "processes", 40))
+    assert not page.all(".heading.lane")
+    assert len(page.all(".heading")) < 30
+    page.choose("stream-race")
+    assert page.one(".heading.process[aria-expanded=true]").get_attribute("data-group") == "39"
+    assert page.lane_at(middle(badge(page, 1))[1]) != page.lane_at(middle(badge(page, 2))[1])
+
+
+def test_false_dependency_shows_the_needless_edge_and_the_replay(page, bench):
+    page.open(from_a_gpu(bench, "costs/needless_event_wait.db.xz"))
+    assert "saves 9." in page.text(".finding .saving")
+    assert not page.all(".heading.replayed")
+    page.choose("false-dependency")
+    assert page.text(".edge.needless") == "needless order"
+    assert "sooner" in page.text(".gain")
+
+    def last_kernel_pixel(selector):
+        return max(x for row in page.all(selector) for x in page.painted("kernel", row.rect)[-1:])
+
+    assert last_kernel_pixel(".heading.replayed") < last_kernel_pixel(".heading.lane") - 20
+    page.click("#verdict")
+    assert not page.all(".heading.replayed")
+
+
+def test_finding_explains_its_rule(page, bench):
+    page.open(bench.record("ordering", "two_streams").path)
+    page.choose("stream-race")
+    page.click(".explanation summary")
+    explained = " ".join(bench.cuaudit("explain", "stream-race").stdout.replace("`", "").split())
+    assert page.text(".explanation dd")
+    assert page.text(".explanation dd") in explained
+
+
+def test_link_points_at_a_finding(page, bench):
+    trace = Trace(bench, from_a_gpu(bench, "format-3.db"))
+    findings = trace.report()["findings"]
+    page.write(trace.path)
+    page.load(f"#finding={findings[3]['fingerprint']}")
+    assert page.text("#details h2") == findings[3]["message"].replace("`", "")
+    page.press("j")
+    assert page.driver.current_url.endswith(f"#finding={findings[4]['fingerprint']}")
+    page.driver.execute_script("location.hash = arguments[0]", f"finding={findings[0]['fingerprint']}")
+    page.settle()
+    assert page.text("[aria-current] .rule") == findings[0]["rule"]
+    page.load("#finding=0123")
+    assert "no finding 0123" in page.text("#details")
+
+
+@pytest.mark.parametrize("fixture", sorted(path.name for path in (PROJECT / "tests/fixtures").glob("*.db")))
+def test_every_finding_of_a_real_trace_is_shown(page, bench, fixture):
+    page.open(from_a_gpu(bench, fixture))
+    for message in page.texts(".finding .message"):
+        page.press("j")
+        assert page.texts("#details h2") == [message]
+        assert bool(page.all("#markers .badge")) == bool(page.all(".site button.head")), message
+
+
+def test_severities_can_be_left_out(page, bench):
+    page.open(from_a_gpu(bench, "format-3.db"))
+    page.click("#filters .error")
+    assert not page.one("#findings .error").is_displayed()
+    page.press("j")
+    assert page.text("#details .severity") == "warning"
+
+
+def test_findings_say_whether_they_are_new_and_name_their_tests(page, bench):
+    old = bench.record("ordering", "two_streams", name="old.db")
+    new = bench.record("ordering", "wait_before_the_record", name="new.db", env={"CUAUDIT_LABEL": "Suite.Waits"})
+    bench.cuaudit("report", old.path, "--format", "json", "-o", "baseline.json", status=1)
+    page.open(old.path, new.path, "--baseline", "baseline.json", status=1)
+    assert {"new", "unchanged"} == set(page.texts("#findings .error .state"))
+    assert "new since the baseline" in page.text("#verdict")
+    page.choose("unrecorded-event")
+    assert page.text("[aria-current] .state") == "new"
+    assert page.text("[aria-current] .tests") == "in Suite.Waits"
