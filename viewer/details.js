@@ -52,7 +52,7 @@ function findingView(state, finding, picture) {
     definitions([
       ["Saves", !!finding.saving_ns && element("span", "saving", durationText(finding.saving_ns))],
       ["Fix", ...prose(finding.fix ?? "")],
-      ["Details", ...finding.details.map((detail) => element("div", "", ...prose(detail)))],
+      ["Details", ...finding.details.map((detail) => element("div", "detail", ...prose(detail)))],
       ["Tests", ...(finding.tests ?? []).map((test) => element("div", "", test))],
     ]),
     !isDrawn && element("p", "muted", "This finding has no operation in the timeline."),

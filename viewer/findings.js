@@ -46,14 +46,14 @@ function findingItem(state, finding, index) {
   const link = element(
     "a",
     "finding",
+    element("div", "tags", ...findingTags(finding)),
+    element("div", "message", ...prose(message)),
     element(
       "div",
-      "tags",
-      ...findingTags(finding),
+      "foot",
+      element("span", "place muted", sites.length > 0 && shortPlace(sites[0])),
       !!saving && element("span", "saving", `saves ${durationText(saving)}`),
     ),
-    element("div", "message", ...prose(message)),
-    sites.length > 0 && element("div", "place muted", shortPlace(sites[0])),
     tests.length > 0 &&
       element("div", "tests muted", `in ${tests[0]}`, tests.length > 1 && ` and ${tests.length - 1} more`),
   );

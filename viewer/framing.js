@@ -1,5 +1,6 @@
 // Decides what of a finding must be on screen.
 
+import { replayedStretch } from "./replay.js";
 import { hull } from "./trace.js";
 import { NONE } from "./unpack.js";
 
@@ -37,13 +38,10 @@ export function frameFinding(trace, { spans, edge, replay }) {
   const sites = spans.flatMap((span) => (span === null ? [] : [span]));
   const core = edge ? [edge.from, edge.to] : sites.slice(0, 1);
   if (!core.length) return null;
-  const replayed = replay?.spans ?? [];
-  const originals = replayed.flatMap(({ span }) => (span === null ? [] : [span]));
+  const originals = replay?.spans.map(({ span }) => span) ?? [];
   const calls = core.map((span) => trace.columns.call[span]).filter((call) => call !== NONE);
-  let interval = hull([
-    ...[...core, ...originals].map((span) => trace.interval(span)),
-    ...replayed.map(({ start, duration }) => ({ start, end: start + duration })),
-  ]);
+  let interval = hull(core.map((span) => trace.interval(span)));
+  if (replay) interval = hull([interval, replayedStretch(trace, replay)]);
   if (new Set(core).size === 1 && !replay) interval = surroundings(trace, core[0]);
   const longest = lengthOf(interval) * CONTEXT_STRETCH;
   for (const span of [...sites, ...calls]) {

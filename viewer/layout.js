@@ -2,6 +2,7 @@
 
 import { firstAtLeast } from "./bisect.js";
 import { counted } from "./format.js";
+import { replayedLanes, replayedStretch } from "./replay.js";
 
 /** @import {Trace} from "./trace.js" */
 /** @import {Interval, Lane, Replay, ReplayedSpan} from "./types.js" */
@@ -16,27 +17,12 @@ import { counted } from "./format.js";
  * @property {boolean} [continues] It belongs under the heading of the row above.
  * @property {Lane} [lane]
  * @property {string} [group] What a click on it folds.
- * @property {Interval} [extent] When the group's lanes have spans.
+ * @property {Interval} [extent] When the group's lanes have spans, or what the replay covers.
  * @property {ReplayedSpan[]} [replayed]
  */
 
 const HEIGHTS = { process: 26, device: 22, lane: 26, hidden: 22, replay: 26, replayed: 26 };
 const MOST_OPEN_PROCESSES = 8;
-
-/**
- * Spreads spans over as many rows as keep them from overlapping.
- * @param {ReplayedSpan[]} spans
- */
-function pack(spans) {
-  /** @type {ReplayedSpan[][]} */
-  const rows = [];
-  for (const span of [...spans].sort((a, b) => a.start - b.start)) {
-    const free = rows.find((row) => row[row.length - 1].start + row[row.length - 1].duration <= span.start);
-    if (free) free.push(span);
-    else rows.push([span]);
-  }
-  return rows;
-}
 
 export class Layout {
   /** @param {Trace} trace */
@@ -158,11 +144,12 @@ export class Layout {
 
   /** @param {number} process @param {Replay} replay */
   #addReplay(process, replay) {
-    this.#add({ kind: "replay", name: "Replayed with the fix", process });
-    replay.lanes.forEach(({ name }, lane) => {
-      pack(replay.spans.filter((span) => span.lane === lane)).forEach((replayed, depth) => {
-        this.#add({ kind: "replayed", name, process, replayed, continues: depth > 0 });
-      });
-    });
+    const extent = replayedStretch(this.trace, replay);
+    this.#add({ kind: "replay", name: "Replayed with the fix", process, extent });
+    for (const { name, rows } of replayedLanes(this.trace, replay)) {
+      rows.forEach((replayed, depth) =>
+        this.#add({ kind: "replayed", name, process, extent, replayed, continues: depth > 0 }),
+      );
+    }
   }
 }

@@ -78,7 +78,7 @@ function deviceView(probe, device, index) {
         { name: "allocate", colour: "var(--pinned)", isDashed: false, points: pinning("pin_allocate") },
         { name: "register", colour: "var(--kernel)", isDashed: true, points: pinning("pin_register") },
       ]),
-      latencies.hasChildNodes() && element("figure", "card latencies", element("figcaption", "", "Latency"), latencies),
+      latencies.hasChildNodes() && element("figure", "card listed", element("figcaption", "", "Latency"), latencies),
     ),
   ];
 }

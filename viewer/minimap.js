@@ -3,6 +3,7 @@
 import { freshPen } from "./scene.js";
 
 /** @import {Scene} from "./scene.js" */
+/** @import {State} from "./state.js" */
 /** @import {Trace} from "./trace.js" */
 /** @import {Interval, LaneKind} from "./types.js" */
 /** @import {Viewport} from "./viewport.js" */
@@ -30,8 +31,8 @@ function load(trace, kind, bounds) {
 }
 
 export class Minimap {
-  /** @param {HTMLCanvasElement} canvas @param {Trace} trace @param {Viewport} view */
-  constructor(canvas, trace, view) {
+  /** @param {HTMLCanvasElement} canvas @param {State} state @param {Viewport} view */
+  constructor(canvas, { trace, pictures }, view) {
     this.canvas = canvas;
     this.view = view;
     this.bands = [
@@ -41,7 +42,7 @@ export class Minimap {
     // The gravest come last, and so lie on top.
     this.pins = trace.data.report.findings
       .flatMap(({ severity }, index) => {
-        const span = trace.data.pictures[index].spans[0] ?? null;
+        const span = pictures[index].spans[0] ?? null;
         return span === null || severity === "note" ? [] : [{ severity, position: trace.columns.start[span] }];
       })
       .reverse();

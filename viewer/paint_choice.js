@@ -3,8 +3,8 @@
 import { element } from "./dom.js";
 import { durationText } from "./format.js";
 import { paintArrow } from "./paint_arrows.js";
+import { gain, replayedInterval } from "./replay.js";
 import { boxIn, boxOf } from "./scene.js";
-import { hull } from "./trace.js";
 import { NONE } from "./unpack.js";
 
 /** @import {Box, Scene} from "./scene.js" */
@@ -12,6 +12,10 @@ import { NONE } from "./unpack.js";
 
 const EDGE_CAPTIONS = { missing: "nothing orders these", needless: "needless order" };
 const BADGE_WIDTH = 18;
+const ELBOW_WIDTH = 56;
+const HEAD = 8;
+/** From the middle of an edge's caption to just beyond its end. */
+const CAPTION_REACH = 76;
 
 /** @param {string} className @param {string} text @param {number} x @param {number} y */
 function caption(className, text, x, y) {
@@ -42,27 +46,56 @@ function replayedBoxes(scene, span) {
   return scene.rows.flatMap((row) =>
     (row.replayed ?? [])
       .filter((replayed) => replayed.span === span)
-      .map(({ start, duration }) => boxIn(scene, row, { start, end: start + duration })),
+      .map((replayed) => boxIn(scene, row, replayedInterval(replayed))),
   );
+}
+
+/**
+ * An arrow that leaves its lane and turns into the start of `to`. Unlike a straight one, it has length even if the two
+ * touch. Returns where its caption is clear of it.
+ * @param {CanvasRenderingContext2D} pen @param {Box} from @param {Box} to
+ */
+function paintElbow(pen, from, to) {
+  const fromX = Math.min(from.right - 1, to.left - ELBOW_WIDTH);
+  const startX = Math.max(fromX, from.left);
+  const startY = to.top > from.top ? from.bottom : from.top;
+  const neck = to.left - 3 - HEAD;
+  pen.beginPath();
+  pen.moveTo(startX, startY);
+  pen.bezierCurveTo(startX, to.middle, fromX, to.middle, neck, to.middle);
+  pen.stroke();
+  pen.beginPath();
+  for (const [x, y] of [
+    [HEAD, 0],
+    [0, -HEAD * 0.6],
+    [0, HEAD * 0.6],
+  ])
+    pen.lineTo(neck + x, to.middle + y);
+  pen.fill();
+  const isLong = neck - startX > 4 * CAPTION_REACH;
+  return { x: isLong ? (startX + neck) / 2 : fromX - CAPTION_REACH, y: to.middle };
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {Box} from @param {Box} to */
+function paintArc(pen, from, to) {
+  const centre = (/** @type {Box} */ box) => (box.left + box.right) / 2;
+  const { x } = paintArrow(pen, from, centre(from), to, centre(to), HEAD);
+  return { x, y: from.bottom + 26 };
 }
 
 /** @param {CanvasRenderingContext2D} pen @param {Scene} scene @param {Edge} edge @param {string} colour */
 function paintEdge(pen, scene, edge, colour) {
   const [from, to] = [boxOf(scene, edge.from), boxOf(scene, edge.to)];
-  if (!from || !to) return [];
-  pen.strokeStyle = colour;
+  const { width } = scene.view;
+  if (!from || !to || Math.max(from.right, to.right) < 0 || Math.min(from.left, to.left) > width) return [];
+  pen.strokeStyle = pen.fillStyle = colour;
   pen.lineWidth = 2;
-  pen.setLineDash(edge.kind === "missing" ? [5, 4] : []);
-  // Within a lane the two often touch, and an arrow between their ends would have no length.
-  const inset = (/** @type {Box} */ box) => (from.top === to.top ? Math.min((box.right - box.left) / 2, 30) : 0);
-  const [fromX, toX] = [from.right - inset(from), to.left + inset(to)];
-  const middle = paintArrow(pen, from, fromX, to, toX, 8);
+  pen.setLineDash(edge.kind === "missing" ? [5, 3] : []);
+  const { x, y } = from.top === to.top ? paintArc(pen, from, to) : paintElbow(pen, from, to);
   pen.setLineDash([]);
-  const isRoomy = Math.abs(from.top - to.top) > 40;
-  const y = isRoomy ? middle.y : Math.max(from.bottom, to.bottom) + (from.top === to.top ? 25 : 15);
-  const x = isRoomy && Math.abs(fromX - toX) < 170 ? Math.max(fromX, toX) + 75 : middle.x;
-  if (Math.max(fromX, toX) < 0 || Math.min(fromX, toX) > scene.view.width) return [];
-  return [caption(`edge ${edge.kind}`, EDGE_CAPTIONS[edge.kind], Math.max(70, Math.min(x, scene.view.width - 70)), y)];
+  const fits = x >= CAPTION_REACH;
+  const spot = fits ? { x, y } : { x: Math.max(to.left, 0) + CAPTION_REACH, y: Math.max(from.bottom, to.bottom) + 15 };
+  return [caption(`edge ${edge.kind}`, EDGE_CAPTIONS[edge.kind], Math.min(spot.x, width - CAPTION_REACH), spot.y)];
 }
 
 /**
@@ -71,9 +104,7 @@ function paintEdge(pen, scene, edge, colour) {
  */
 function paintGain(pen, scene, replay) {
   const heading = scene.rows.find((row) => row.kind === "replay");
-  const work = replay.spans.filter(({ lane, duration }) => replay.lanes[lane].kind === "stream" && duration);
-  const start = hull(work.map((span) => ({ start: span.start, end: span.start + span.duration }))).end;
-  const { end } = hull(work.flatMap(({ span }) => (span === null ? [] : [scene.trace.interval(span)])));
+  const { start, end } = gain(scene.trace, replay);
   if (!heading || !(end > start)) return [];
   const { left, right, middle } = boxIn(scene, heading, { start, end });
   if (right < 0 || left > scene.view.width) return [];
@@ -98,7 +129,7 @@ function paintFinding(pen, scene) {
   const badges = spans.flatMap((span, site) => {
     const box = span === null ? null : boxOf(scene, span);
     if (!box || box.right < 0 || box.left > scene.view.width) return [];
-    const spot = { x: Math.max(box.left - 13, 10), y: box.middle };
+    const spot = { x: Math.max(box.left - 7, 10), y: box.top - 3 };
     while (taken.some(({ x, y }) => y === spot.y && Math.abs(x - spot.x) < BADGE_WIDTH)) spot.x += BADGE_WIDTH;
     taken.push(spot);
     return [caption("badge", `${site + 1}`, spot.x, spot.y)];

@@ -9,10 +9,14 @@ import { boxIn } from "./scene.js";
 /** @param {CanvasRenderingContext2D} pen @param {Scene} scene */
 function paintBackground(pen, scene) {
   const { view, palette, rows, scrollTop } = scene;
-  for (const { kind, top, height, continues } of rows) {
-    if (kind !== "lane") {
-      pen.fillStyle = kind === "replay" || kind === "replayed" ? palette.goodWash : palette.band;
-      pen.fillRect(0, top - scrollTop, view.width, height);
+  for (const row of rows) {
+    const { kind, top, height, continues } = row;
+    pen.fillStyle = palette.band;
+    if (kind !== "lane") pen.fillRect(0, top - scrollTop, view.width, height);
+    if (row.extent && !row.group) {
+      const { left, right } = boxIn(scene, row, row.extent);
+      pen.fillStyle = palette.goodWash;
+      pen.fillRect(left, top - scrollTop, right - left, height);
     }
     pen.fillStyle = kind === "process" || kind === "replay" ? palette.rule : palette.grid;
     if (!continues) pen.fillRect(0, top - scrollTop, view.width, 1);

@@ -200,7 +200,6 @@ export function paintLane(pen, scene, row, lane, failures) {
 /** @param {CanvasRenderingContext2D} pen @param {Scene} scene @param {Row} row */
 export function paintReplayed(pen, scene, row) {
   for (const { start, duration, span } of row.replayed ?? []) {
-    if (span === null) continue;
     pen.globalAlpha = alphaOf(scene, span);
     (duration ? paintBar : paintGlyph)(pen, scene, span, boxIn(scene, row, { start, end: start + duration }));
   }

@@ -28,7 +28,7 @@ function spanAt({ trace, view, layout, scrollTop }, { offsetX, offsetY }) {
     for (let span = first; span < end; span += stride) candidates.push({ span, ...trace.interval(span) });
   }
   for (const { span, start, duration } of row?.replayed ?? []) {
-    if (span !== null) candidates.push({ span, start, end: start + duration });
+    candidates.push({ span, start, end: start + duration });
   }
   let best = null;
   let least = slack;

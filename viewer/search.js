@@ -8,8 +8,8 @@ import { counted, fullPlace, grouped, printable } from "./format.js";
 
 /** @param {Data} data */
 function searchableLabels({ labels, stacks, frames, root }) {
-  const places = stacks.map(({ frames: members, site }) => {
-    const frame = site === null ? null : frames[members[site]];
+  const places = stacks.map(({ site }) => {
+    const frame = site === null ? null : frames[site];
     return frame ? `${fullPlace(frame, root)} ${frame.function ?? ""}` : "";
   });
   return labels.map(({ name, detail, stack, category }) =>

@@ -1,7 +1,7 @@
 // A place in the program: its source line and its stack.
 
 import { element } from "./dom.js";
-import { counted, fullPlace } from "./format.js";
+import { counted, fullPlace, printable, shortPlace } from "./format.js";
 
 /** @import {Frame} from "./types.js" */
 
@@ -22,13 +22,9 @@ export function sourceView(frame, root) {
 /** @param {Frame} frame @param {string | null} root */
 function frameView(frame, root) {
   const name = element("span", "function", frame.function ?? "?");
-  return element(
-    "li",
-    frame.origin === "own" ? "own" : "",
-    name,
-    " ",
-    element("span", "muted", fullPlace(frame, root)),
-  );
+  const view = element("li", frame.origin === "own" ? "own" : "", name, " ", shortPlace(frame));
+  view.title = printable(fullPlace(frame, root));
+  return view;
 }
 
 /**

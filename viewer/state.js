@@ -1,5 +1,6 @@
 // What the user has chosen. The panes change it and listen to it, and know nothing of each other.
 
+import { withSitesInReplay } from "./replay.js";
 import { NONE } from "./unpack.js";
 
 /** @import {Trace} from "./trace.js" */
@@ -11,6 +12,7 @@ export class State {
   /** @param {Trace} trace */
   constructor(trace) {
     this.trace = trace;
+    this.pictures = trace.data.pictures.map((picture) => withSitesInReplay(trace, picture));
     this.findingIndex = NONE;
     this.span = NONE;
     /** @type {{work: number[], waits: number[]}} What points at the selected span. */
@@ -36,7 +38,7 @@ export class State {
   }
 
   get picture() {
-    return this.findingIndex === NONE ? null : this.trace.data.pictures[this.findingIndex];
+    return this.findingIndex === NONE ? null : this.pictures[this.findingIndex];
   }
 
   /** The spans that stand out while the rest fade, in ascending order. */

@@ -38,7 +38,7 @@ export class Timeline {
     const shortest = trace.data.axis === "order" ? 6 * UNITS_PER_CALL : SHORTEST_NS;
     this.view = new Viewport(trace.extent, shortest, () => this.repaint());
     this.layout = new Layout(trace);
-    this.minimap = new Minimap(typedById("minimap", HTMLCanvasElement), trace, this.view);
+    this.minimap = new Minimap(typedById("minimap", HTMLCanvasElement), state, this.view);
     this.headings = new Headings(byId("headings"), (row) => this.toggle(row));
     const isFailure = trace.data.labels.map((label) => label.category === "failed");
     this.failures = trace.filter((span) => isFailure[trace.columns.label[span]]);

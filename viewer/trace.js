@@ -90,7 +90,7 @@ export class Trace {
     if (index === null) return { frames: [], site: null };
     const { frames, site } = this.data.stacks[index];
     const resolved = frames.map((frame) => this.data.frames[frame]);
-    return { frames: resolved, site: site === null ? null : resolved[site] };
+    return { frames: resolved, site: site === null ? null : this.data.frames[site] };
   }
 
   /** @param {number} span */

@@ -86,7 +86,7 @@
 
 /** @typedef {LaneData & {first: number, end: number}} Lane It owns the spans from `first` to before `end`. */
 /** @typedef {{name: string, category: string, detail: string | null, stack: number | null}} Label */
-/** @typedef {{lane: number, start: number, duration: number, span: number | null}} ReplayedSpan */
+/** @typedef {{lane: number, start: number, duration: number, span: number}} ReplayedSpan */
 /** @typedef {{lanes: {name: string, kind: LaneKind}[], spans: ReplayedSpan[]}} Replay */
 /** @typedef {{kind: "missing" | "needless", from: number, to: number}} Edge */
 /** @typedef {{spans: (number | null)[], edge: Edge | null, replay: Replay | null}} Picture */

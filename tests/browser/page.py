@@ -174,6 +174,11 @@ class Page:
         area = int(lanes["x"]), int(row["y"]), int(lanes["width"]), int(row["height"])
         return self.driver.execute_script(COUNT_PIXELS, f"--{colour}", *area)
 
+    def marked_row(self, site):
+        """The strip of the window that holds the span of a site. Its badge sits on the span's top corner."""
+        badge = self.box("#markers .badge", str(site))
+        return badge | {"y": middle(badge)[1] + 3, "height": 18}
+
     def lane_at(self, y):
         """The name beside a height in the window."""
         return self.driver.execute_script(

@@ -8,10 +8,6 @@ from selenium.webdriver.common.keys import Keys
 pytestmark = pytest.mark.standin
 
 
-def badge(page, number):
-    return page.box("#markers .badge", str(number))
-
-
 def test_page_opens_on_the_verdict_and_the_ranked_findings(page, bench):
     trace = Trace(bench, from_a_gpu(bench, "format-3.db"))
     report = trace.report()
@@ -49,12 +45,12 @@ def test_race_leads_to_its_two_operations(page, bench):
         assert "Memset" in page.text("#selection")
         assert place in page.text("#selection .place")
         lanes.append(page.text("#selection .lane"))
-        assert page.lane_at(middle(badge(page, index + 1))[1]) == lanes[-1]
+        assert page.lane_at(middle(page.marked_row(index + 1))[1]) == lanes[-1]
     assert lanes[0] != lanes[1]
 
     page.press(Keys.ESCAPE)
     assert not page.one("#selection").is_displayed()
-    row = badge(page, 1)
+    row = page.marked_row(1)
     drawn = page.painted("memset", row)
     page.perform(page.point(drawn[len(drawn) // 2], middle(row)[1]).click())
     assert page.text("#selection .lane") == lanes[0]
@@ -66,7 +62,7 @@ def test_race_between_distant_streams_shows_both(page, bench):
     assert len(page.all(".heading")) < 30
     page.choose("stream-race")
     lanes = page.box("#scroller")
-    assert all(lanes["top"] < middle(badge(page, site))[1] < lanes["bottom"] for site in (1, 2))
+    assert all(lanes["top"] < middle(page.marked_row(site))[1] < lanes["bottom"] for site in (1, 2))
     narrowed = page.box("#extent")["height"]
     page.click(".heading.hidden")
     assert page.box("#extent")["height"] > 3 * narrowed
@@ -78,7 +74,7 @@ def test_finding_unfolds_its_process_and_scrolls_to_it(page, bench):
     assert len(page.all(".heading")) < 30
     page.choose("stream-race")
     assert page.one(".heading.process[aria-expanded=true]").get_attribute("data-group") == "39"
-    assert page.lane_at(middle(badge(page, 1))[1]) != page.lane_at(middle(badge(page, 2))[1])
+    assert page.lane_at(middle(page.marked_row(1))[1]) != page.lane_at(middle(page.marked_row(2))[1])
 
 
 def test_false_dependency_shows_the_needless_edge_and_the_replay(page, bench):

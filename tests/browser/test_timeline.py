@@ -141,7 +141,7 @@ def test_search_counts_fades_and_steps(page, bench):
 
 def test_critical_path_has_a_lane_and_a_highlight(page, bench):
     page.open(from_a_gpu(bench, "costs/device_wide_wait.db.xz"))
-    assert page.painted("path_gpu", page.box(".heading.lane", "ritical path"))
+    assert page.painted("path_gpu", page.box(".heading.lane", "critical path"))
     all_kernels = len(page.painted("kernel"))
     page.press("c")
     assert page.one("#critical").get_attribute("aria-pressed") == "true"
@@ -177,7 +177,7 @@ def test_trace_without_gpu_times_is_in_issue_order(page, bench):
     assert not page.one("#critical").is_enabled()
     page.choose("stream-race")
     assert page.one(".edge.missing").is_displayed()
-    row = {"y": middle(page.box("#markers .badge", "1"))[1] - 8, "height": 1}
+    row = {"y": page.marked_row(1)["y"] + 16, "height": 1}
     solid = page.painted("memset", row)
     assert 0.5 < len(solid) / (solid[-1] - solid[0]) < 0.8, "the span is not hatched"
 
