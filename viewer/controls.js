@@ -105,7 +105,7 @@ function attachKeys(timeline, list) {
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || help.open || event.target instanceof HTMLInputElement) return;
     // The arrows still scroll any other pane that has the focus.
-    const isElsewhere = byId("timeline-view").hidden || byId("panes").contains(document.activeElement);
+    const isElsewhere = byId("timeline-view").hidden || document.activeElement?.closest("#details, #selection");
     const action = actions.get(event.key.toLowerCase());
     if (!action || (isElsewhere && /^Arrow(Up|Down)$/.test(event.key))) return;
     event.preventDefault();
@@ -114,13 +114,13 @@ function attachKeys(timeline, list) {
 }
 
 function attachSplitter() {
-  const [splitter, panes] = [byId("splitter"), byId("panes")];
+  const [splitter, pane] = [byId("splitter"), byId("details")];
   splitter.addEventListener("pointerdown", (press) => {
-    const height = panes.offsetHeight;
+    const height = pane.offsetHeight;
     press.preventDefault();
     splitter.setPointerCapture(press.pointerId);
     splitter.onpointermove = (event) => {
-      panes.style.flexBasis = `${Math.max(LEAST_PANE_PIXELS, height + press.clientY - event.clientY)}px`;
+      pane.style.flexBasis = `${Math.max(LEAST_PANE_PIXELS, height + press.clientY - event.clientY)}px`;
     };
     splitter.onlostpointercapture = () => (splitter.onpointermove = null);
   });

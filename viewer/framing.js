@@ -31,6 +31,7 @@ export function surroundings(trace, span) {
 }
 
 /**
+ * `laneChoices` goes from all the lanes that matter to the fewest that will do.
  * Null if none of the finding's operations is in the timeline.
  * @param {Trace} trace @param {Picture} picture
  */
@@ -49,5 +50,6 @@ export function frameFinding(trace, { spans, edge, replay }) {
     if (lengthOf(wider) <= longest) interval = wider;
   }
   const lanesOf = (/** @type {number[]} */ some) => [...new Set(some.map((span) => trace.lane(span)))];
-  return { interval, coreLanes: lanesOf(core), lanes: lanesOf([...core, ...sites, ...calls, ...originals]) };
+  const laneChoices = [[...core, ...sites, ...calls, ...originals], [...core, ...sites, ...calls], core].map(lanesOf);
+  return { interval, process: trace.lane(core[0]).process, laneChoices };
 }

@@ -146,7 +146,8 @@ export class Layout {
   #addReplay(process, replay) {
     const extent = replayedStretch(this.trace, replay);
     this.#add({ kind: "replay", name: "Replayed with the fix", process, extent });
-    for (const { name, rows } of replayedLanes(this.trace, replay)) {
+    for (const { name, real, rows } of replayedLanes(this.trace, replay)) {
+      if (this.only && ![...this.only].some((lane) => lane.name === real.name && lane.device === real.device)) continue;
       rows.forEach((replayed, depth) =>
         this.#add({ kind: "replayed", name, process, extent, replayed, continues: depth > 0 }),
       );

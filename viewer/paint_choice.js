@@ -14,6 +14,7 @@ const EDGE_CAPTIONS = { missing: "nothing orders these", needless: "needless ord
 const BADGE_WIDTH = 18;
 const ELBOW_WIDTH = 56;
 const HEAD = 8;
+const RING_WIDTH = 3;
 /** From the middle of an edge's caption to just beyond its end. */
 const CAPTION_REACH = 76;
 
@@ -26,12 +27,12 @@ function caption(className, text, x, y) {
 }
 
 /** @param {CanvasRenderingContext2D} pen @param {Scene} scene @param {Box} box @param {string} colour */
-function paintRing(pen, scene, { left, right, top, bottom }, colour, outset = 2) {
+function paintRing(pen, scene, { left, right, top, bottom }, colour) {
   for (const [stroke, width, gap] of /** @type {const} */ ([
     [scene.palette.surface, 1, 1.5],
     [colour, 2, 0],
   ])) {
-    const grow = outset - gap;
+    const grow = RING_WIDTH - 1 - gap;
     pen.strokeStyle = stroke;
     pen.lineWidth = width;
     pen.strokeRect(left - grow, top - grow, Math.max(right - left - 1, 1) + 2 * grow, bottom - top + 2 * grow);
@@ -51,32 +52,56 @@ function replayedBoxes(scene, span) {
 }
 
 /**
- * An arrow that leaves its lane and turns into the start of `to`. Unlike a straight one, it has length even if the two
- * touch. Returns where its caption is clear of it.
+ * @param {CanvasRenderingContext2D} pen @param {number} neck @param {number} y
+ * @param {1 | -1} direction To the right or to the left.
+ */
+function paintHead(pen, neck, y, direction) {
+  pen.beginPath();
+  pen.moveTo(neck + direction * HEAD, y);
+  pen.lineTo(neck, y - HEAD * 0.6);
+  pen.lineTo(neck, y + HEAD * 0.6);
+  pen.fill();
+}
+
+// Each of the three shapes of an edge has length even if its spans touch, and returns a clear spot for its caption.
+
+/**
+ * Leaves `from` and turns into the start of `to`, which comes later.
  * @param {CanvasRenderingContext2D} pen @param {Box} from @param {Box} to
  */
 function paintElbow(pen, from, to) {
-  const fromX = Math.min(from.right - 1, to.left - ELBOW_WIDTH);
-  const startX = Math.max(fromX, from.left);
-  const startY = to.top > from.top ? from.bottom : from.top;
-  const neck = to.left - 3 - HEAD;
+  const x = Math.max(from.left, Math.min(from.right - 1, to.left - ELBOW_WIDTH));
+  const neck = to.left - RING_WIDTH - HEAD;
   pen.beginPath();
-  pen.moveTo(startX, startY);
-  pen.bezierCurveTo(startX, to.middle, fromX, to.middle, neck, to.middle);
+  pen.moveTo(x, to.top > from.top ? from.bottom : from.top);
+  pen.quadraticCurveTo(x, to.middle, Math.min(x + ELBOW_WIDTH, neck), to.middle);
+  pen.lineTo(neck, to.middle);
   pen.stroke();
-  pen.beginPath();
-  for (const [x, y] of [
-    [HEAD, 0],
-    [0, -HEAD * 0.6],
-    [0, HEAD * 0.6],
-  ])
-    pen.lineTo(neck + x, to.middle + y);
-  pen.fill();
-  const isLong = neck - startX > 4 * CAPTION_REACH;
-  return { x: isLong ? (startX + neck) / 2 : fromX - CAPTION_REACH, y: to.middle };
+  paintHead(pen, neck, to.middle, 1);
+  const isLong = neck - x > 4 * CAPTION_REACH;
+  if (isLong || x >= 2 * CAPTION_REACH) return { x: isLong ? (x + neck) / 2 : x - CAPTION_REACH, y: to.middle };
+  return { x: to.left, y: Math.max(from.bottom, to.bottom) + 15 };
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {Box} from @param {Box} to */
+/**
+ * Joins the ends of two spans that run side by side.
+ * @param {CanvasRenderingContext2D} pen @param {Box} from @param {Box} to
+ */
+function paintLoop(pen, from, to) {
+  const neck = to.right + RING_WIDTH + HEAD;
+  const reach = Math.max(from.right, neck) + 24;
+  pen.beginPath();
+  pen.moveTo(from.right + RING_WIDTH, from.middle);
+  pen.bezierCurveTo(reach, from.middle, reach, to.middle, neck, to.middle);
+  pen.stroke();
+  paintHead(pen, neck, to.middle, -1);
+  return { x: reach + CAPTION_REACH - 12, y: (from.middle + to.middle) / 2 };
+}
+
+/**
+ * Hangs under two spans of one lane.
+ * @param {CanvasRenderingContext2D} pen @param {Box} from @param {Box} to
+ */
 function paintArc(pen, from, to) {
   const centre = (/** @type {Box} */ box) => (box.left + box.right) / 2;
   const { x } = paintArrow(pen, from, centre(from), to, centre(to), HEAD);
@@ -91,11 +116,11 @@ function paintEdge(pen, scene, edge, colour) {
   pen.strokeStyle = pen.fillStyle = colour;
   pen.lineWidth = 2;
   pen.setLineDash(edge.kind === "missing" ? [5, 3] : []);
-  const { x, y } = from.top === to.top ? paintArc(pen, from, to) : paintElbow(pen, from, to);
+  const paintShape = from.top === to.top ? paintArc : to.left - from.left > 3 * HEAD ? paintElbow : paintLoop;
+  const { x, y } = paintShape(pen, from, to);
   pen.setLineDash([]);
-  const fits = x >= CAPTION_REACH;
-  const spot = fits ? { x, y } : { x: Math.max(to.left, 0) + CAPTION_REACH, y: Math.max(from.bottom, to.bottom) + 15 };
-  return [caption(`edge ${edge.kind}`, EDGE_CAPTIONS[edge.kind], Math.min(spot.x, width - CAPTION_REACH), spot.y)];
+  const inView = Math.max(CAPTION_REACH, Math.min(x, width - CAPTION_REACH));
+  return [caption(`edge ${edge.kind}`, EDGE_CAPTIONS[edge.kind], inView, y)];
 }
 
 /**

@@ -13,6 +13,7 @@ const MOSTLY_IDLE = 0.6;
 /** In pixels. Narrower spans have no outline or text, and join their neighbours. */
 const LEAST_BAR = 4;
 const LEAST_TITLED_BAR = 26;
+const FEWEST_LETTERS = 4;
 const PIXELS_PER_GLYPH = 6;
 const SAMPLES_PER_PIXEL = 6;
 
@@ -23,7 +24,9 @@ const SAMPLES_PER_PIXEL = 6;
  */
 function shortened(pen, text, room) {
   const width = pen.measureText(text).width;
-  return width <= room ? text : `${text.slice(0, Math.max(1, Math.floor((text.length * room) / width) - 2))}…`;
+  if (width <= room) return text;
+  const kept = Math.floor((text.length * room) / width) - 1;
+  return kept < FEWEST_LETTERS ? "" : `${text.slice(0, kept)}…`;
 }
 
 /** @param {Scene} scene @param {number} span */
@@ -49,6 +52,7 @@ function paintBar(pen, scene, span, box) {
   const operations = trace.operations(span);
   const name = printable(trace.label(span).name.slice(0, 300));
   const title = shortened(pen, operations > 1 ? `${counted(operations, "operation")}: ${name}` : name, width - 8);
+  if (!title) return;
   if (trace.isUntimed(span)) {
     pen.fillStyle = fill;
     pen.fillRect(

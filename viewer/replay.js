@@ -50,7 +50,7 @@ export function replayedLanes(trace, replay) {
   const lanes = replay.lanes.map(({ name }, index) => {
     const spans = replay.spans.filter((span) => span.lane === index);
     const real = trace.lane(spans[0].span);
-    return { name, rows: pack(spans), rank: real.name === name ? real.first : trace.count + index };
+    return { name, real, rows: pack(spans), rank: real.name === name ? real.first : trace.count + index };
   });
   return lanes.sort((a, b) => a.rank - b.rank);
 }

@@ -151,20 +151,20 @@ export class Timeline {
     const { picture } = this.state;
     const frame = picture && frameFinding(this.trace, picture);
     layout.only = null;
-    layout.replay = frame && picture.replay && { process: frame.coreLanes[0].process, replay: picture.replay };
-    layout.unfold(frame?.lanes ?? []);
+    layout.replay = frame && picture.replay && { process: frame.process, replay: picture.replay };
+    layout.unfold(frame?.laneChoices[0] ?? []);
     this.repaint();
     if (!frame) return;
     const room = scroller.clientHeight - FOOT / 2;
-    let wanted = this.#rowsAround(frame.lanes, true);
-    for (const lanes of [frame.lanes, frame.coreLanes]) {
+    let wanted = this.#rowsAround(frame.laneChoices[0], true);
+    for (const lanes of frame.laneChoices) {
       if (wanted.bottom - wanted.top <= room) break;
       layout.only = new Set(lanes);
       layout.build();
       wanted = this.#rowsAround(lanes, true);
     }
     this.#measure();
-    const heading = layout.rows.find((row) => row.process === frame.coreLanes[0].process);
+    const heading = layout.rows.find((row) => row.process === frame.process);
     scroller.scrollTop = Math.min(wanted.top, Math.max(heading?.top ?? 0, wanted.bottom - room));
     this.view.fit(frame.interval, 0.86);
   }

@@ -28,7 +28,7 @@ def test_clean_run_passes(page, bench):
 
 
 def test_race_leads_to_its_two_operations(page, bench):
-    page.open(record_workload(bench, "streams", 2, 40))
+    page.open(record_workload(bench, "streams", 2, 400))
     _, whole = page.window()
     assert not page.painted("error")
     page.choose("stream-race")
@@ -85,12 +85,26 @@ def test_false_dependency_shows_the_needless_edge_and_the_replay(page, bench):
     assert page.text(".edge.needless") == "needless order"
     assert "sooner" in page.text(".gain")
 
-    def last_kernel_pixel(selector):
-        return max(x for row in page.all(selector) for x in page.painted("kernel", row.rect)[-1:])
+    def drawn(colour, selector):
+        return sorted(x for row in page.all(selector) for x in page.painted(colour, row.rect))
 
-    assert last_kernel_pixel(".heading.replayed") < last_kernel_pixel(".heading.lane") - 20
+    assert drawn("kernel", ".heading.replayed")[-1] == pytest.approx(drawn("kernel", ".heading.lane")[-1], abs=5)
+    assert drawn("pinned", ".heading.replayed")[-1] < drawn("kernel", ".heading.lane")[-1] < drawn("pinned", ".heading.lane")[0]
     page.click("#verdict")
     assert not page.all(".heading.replayed")
+
+
+def test_replay_is_of_the_occurrence_that_is_marked(page, bench):
+    page.open(from_a_gpu(bench, "costs/row_by_row_upload.db.xz"))
+    page.choose("small-copies")
+    assert any(page.painted("warning", row.rect) for row in page.all(".heading.replayed"))
+
+
+def test_many_streams_are_narrowed_to_the_findings_in_both_schedules(page, bench):
+    page.open(from_a_gpu(bench, "costs/queue_depth_first.db.xz"))
+    page.choose("queue-aliasing")
+    assert len(page.texts(".heading.lane")) == 3
+    assert page.texts(".heading.replayed") == page.texts(".heading.lane")
 
 
 def test_finding_explains_its_rule(page, bench):

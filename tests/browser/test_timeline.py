@@ -17,10 +17,10 @@ def kernels(page, bench):
 
 
 def on_a_span(page, colour):
-    """A point on the last span of this colour in the first lane that has one."""
+    """A point on a span of this colour in the first lane that has one."""
     for heading in page.all(".heading.lane"):
         if drawn := page.painted(colour, heading.rect):
-            return drawn[-1] - 1, middle(heading.rect)[1]
+            return drawn[len(drawn) // 2], middle(heading.rect)[1]
     raise AssertionError(f"nothing is painted as {colour}")
 
 
