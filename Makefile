@@ -30,7 +30,7 @@ BUNDLED := $(addprefix $(BUILD)/lib/cuaudit/,libunwind.so.8 liblzma.so.5)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 SHARED_SOURCES := $(patsubst %,src/base/%.c,cupti_path hash machine paths sanitizer_path signature vocabulary) \
-	src/spool/presence.c src/spool/writer.c
+	src/spool/folder.c src/spool/presence.c src/spool/writer.c
 SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c src/shim/*/*.c) src/shim/arch_$(shell uname -m).S $(SHARED_SOURCES)) \
 	$(GENERATED)/api_table.o $(GENERATED)/driver_wrappers.o
 CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model replay rules timeline gate probe report)))
@@ -156,7 +156,7 @@ run-demo: all $(BUILD)/demo/demo-nvidia $(BUILD)/demo/demo-static
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 run-lint: $(GENERATED)/api_ids.h
-	scripts/lint $(LANGUAGE) -Isrc -Iinclude $(CUDA_FLAGS)
+	scripts/lint $(LANGUAGE) -Isrc -Iinclude $(CUDA_FLAGS) $(MPI_FLAGS)
 	$(MAKE) BUILD=$(BUILD)/checked CFLAGS='-O1 -g -Werror $(SANITIZE)' LDFLAGS='$(SANITIZE)' run-tests
 
 -include $(wildcard $(BUILD)/obj/src/*/*.d $(BUILD)/obj/src/*/*/*.d $(GENERATED)/*.d)

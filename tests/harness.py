@@ -67,6 +67,21 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+def preloaded(bench, output="trace.db"):
+    return {"LD_PRELOAD": bench.shim, "CUAUDIT_OUTPUT": output}
+
+
+def collectors_of(bench):
+    def command_line(process):
+        try:
+            return (process / "cmdline").read_bytes()
+        except OSError:
+            return b""
+
+    wanted = f"{bench.tool}\0collect\0{bench.folder}/trace.db\0".encode()
+    return [int(process.name) for process in Path("/proc").glob("[0-9]*") if command_line(process) == wanted]
+
+
 class Trace:
     def __init__(self, bench, path, process=None):
         self.bench, self.path, self.process = bench, path, process

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 static const char *const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "RANK",
@@ -107,6 +108,22 @@ bool find_on_path(char out[PATH_MAX], const char *name)
             return true;
         folder += length + (folder[length] == ':');
     }
+    return false;
+}
+
+bool is_on_network(const char *path)
+{
+    /* NFS, three kinds of SMB, Lustre, GPFS, BeeGFS, Ceph, PanFS, Weka, AFS, and FUSE for the rest. */
+    static const uint32_t types[] = {0x6969,     0x517b,     0xff534d42, 0xfe534d42, 0x0bd00bd0, 0x47504653,
+                                     0x19830326, 0x00c36400, 0xaad7aaea, 0x18031977, 0x5346414f, 0x65735546};
+    char folder[PATH_MAX];
+    struct statfs system;
+    if (statfs(path, &system) &&
+        (!path_format(folder, "%.*s.", (int)(path_base(path) - path), path) || statfs(folder, &system)))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if ((uint32_t)system.f_type == types[i])
+            return true;
     return false;
 }
 

@@ -18,6 +18,9 @@ bool output_pattern_expand(char out[PATH_MAX], const char *pattern);
 /* The pattern that expands to exactly `path`. */
 bool output_pattern_quote(char out[PATH_MAX], const char *path);
 
+/* Whether the file, or else its folder, is on a file system that other hosts may share. */
+bool is_on_network(const char *path);
+
 /* Whether the environment variable is there, and neither empty nor 0. */
 bool variable_is_set(const char *variable);
 

@@ -1,6 +1,7 @@
 #include "base/units.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/util.h"
 
@@ -25,6 +26,36 @@ struct quantity format_duration(int64_t ns)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
     return scaled(ns, 1000, units, COUNT_OF(units));
+}
+
+struct unit {
+    const char *name;
+    double scale;
+};
+
+static int64_t parse_amount(const char *text, const struct unit *units, size_t unit_count)
+{
+    char *name;
+    double number = strtod(text, &name);
+    for (const struct unit *unit = units; name > text && unit < units + unit_count; unit++)
+        if (!strcasecmp(unit->name, name + strspn(name, " ")) && number >= 0 && number * unit->scale < 1e18)
+            return (int64_t)(number * unit->scale);
+    return -1;
+}
+
+int64_t parse_bytes(const char *text)
+{
+    static const struct unit units[] = {{"", 1},        {"B", 1},         {"K", 1 << 10},   {"KiB", 1 << 10},
+                                        {"kB", 1e3},    {"M", 1 << 20},   {"MiB", 1 << 20}, {"MB", 1e6},
+                                        {"G", 1 << 30}, {"GiB", 1 << 30}, {"GB", 1e9}};
+    return parse_amount(text, units, COUNT_OF(units));
+}
+
+int64_t parse_duration(const char *text)
+{
+    static const struct unit units[] = {{"", 1e9},   {"ms", 1e6},   {"s", 1e9},
+                                        {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+    return parse_amount(text, units, COUNT_OF(units));
 }
 
 struct quantity format_count(int64_t count, const char *singular, const char *plural)

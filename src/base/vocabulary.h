@@ -150,13 +150,19 @@
     X(ACTIVITY_COPY, "copy") \
     X(ACTIVITY_MEMSET, "memset")
 
-/* What a trace lacks. Only GAP_CALLS_LOST and GAP_NOT_EXACT make it incomplete. */
+/* What a trace lacks. Only GAP_CALLS_LOST and GAP_NOT_EXACT make it incomplete. Work and waits were left out on
+ * purpose from each pause to the next resumption, and before a trim; the last kind says that a wait for a value
+ * was. */
 #define GAP_KINDS(X) \
     X(GAP_CALLS_LOST, "calls_lost") \
     X(GAP_NO_TIMING, "no_timing") \
     X(GAP_TIMING_LOST, "timing_lost") \
     X(GAP_UNDECODED, "undecoded") \
-    X(GAP_NOT_EXACT, "not_exact")
+    X(GAP_NOT_EXACT, "not_exact") \
+    X(GAP_PAUSED, "paused") \
+    X(GAP_RESUMED, "resumed") \
+    X(GAP_TRIMMED, "trimmed") \
+    X(GAP_WAITS_LEFT_OUT, "waits_left_out")
 
 /* What a kernel did to memory. An atomic both reads and writes. */
 #define ACCESSES(X) \
@@ -299,3 +305,13 @@ enum status {
 
 /* Whether the result means that the GPU has faulted. Nearly every later call then returns it too. */
 bool status_is_sticky(int64_t code);
+
+enum {
+    FIRST_CAPTURE_ERROR = 900,
+    LAST_CAPTURE_ERROR = 908
+};
+
+static inline bool is_capture_error(int64_t code)
+{
+    return code >= FIRST_CAPTURE_ERROR && code <= LAST_CAPTURE_ERROR;
+}

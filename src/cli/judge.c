@@ -1,10 +1,21 @@
 /* The way from traces to a report. */
+#include <unistd.h>
+
 #include "cli/cli.h"
 #include "collect/origins.h"
 
 static void refine_stack(void *symbols, struct stack *stack)
 {
     resolve_stack_again(symbols, stack);
+}
+
+static void show_progress(int percent)
+{
+    static const char line[] = "cuaudit: reading the trace: 00%";
+    if (percent < 100)
+        fprintf(stderr, "\r%.*s%2d%%", (int)(sizeof line - sizeof "00%"), line, percent);
+    else
+        fprintf(stderr, "\r%*s\r", (int)strlen(line), "");
 }
 
 static bool judge_trace(struct audit *audit, const struct model_options *options, const char *path)
@@ -28,7 +39,8 @@ bool judge_traces(struct judgement *judgement, struct policy *policy, char *cons
     judgement->debug_index = debug_index_create(policy->debug_folders, arrlenu(policy->debug_folders));
     judgement->symbols = symbols_create(judgement->debug_index);
     judgement->model_options =
-        (struct model_options){policy->own_code, policy->debug_folders ? refine_stack : NULL, judgement->symbols};
+        (struct model_options){policy->own_code, policy->debug_folders ? refine_stack : NULL, judgement->symbols,
+                               isatty(STDERR_FILENO) ? show_progress : NULL};
     places_open(&judgement->places, policy->source_root);
     judgement->report =
         (struct report){audit, &policy->gate, &judgement->places, paths, count, &judgement->model_options};

@@ -22,8 +22,11 @@ static _Noreturn void become_program(char **argv, const sigset_t *mask, int erro
 
 static int wait_passing_signals(pid_t child, const sigset_t *awaited)
 {
-    int status;
-    while (waitpid(child, &status, WNOHANG) == 0) {
+    int status = 0;
+    /* A container's first process inherits every orphan, and has to reap them. */
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != child && ended >= 0;) {
+        if (ended)
+            continue;
         siginfo_t info;
         int signal = sigwaitinfo(awaited, &info);
         /* A terminal signals the whole foreground group, so the child has those already. */

@@ -16,10 +16,16 @@ enum {
     OPTION_EXACT,
     OPTION_EXACT_KERNELS,
     OPTION_PROBE,
+    OPTION_DELAY,
+    OPTION_DURATION,
+    OPTION_PROFILER_RANGE,
+    OPTION_MAX_SIZE,
+    OPTION_SPOOL_DIR,
 };
 enum {
     POLL_MS = 100,
-    GRACE_MS = 5000
+    GRACE_MS = 5000,
+    LEAST_MAX_BYTES = 4 << 20
 };
 
 /* The collector is a process of its own, so that it can stay behind for a server that the program leaves running.
@@ -141,6 +147,25 @@ static enum exit_status report_run(char *trace, struct policy *policy, const str
     return status;
 }
 
+/* Returns false after complaining. The values may come from options or from variables. */
+static bool check_limits(void)
+{
+    const char *delay = getenv("CUAUDIT_DELAY"), *duration = getenv("CUAUDIT_DURATION");
+    const char *size = getenv("CUAUDIT_MAX_SIZE"), *folder = getenv("CUAUDIT_SPOOL_DIR");
+    char real[PATH_MAX];
+    if (*or_empty(delay) && parse_duration(delay) < 0)
+        return !complain("--delay takes a time like 30, 500ms or 5m, not '%s'", delay);
+    if (*or_empty(duration) && parse_duration(duration) <= 0)
+        return !complain("--duration takes a time like 30, 500ms or 5m, not '%s'", duration);
+    if (*or_empty(size) && parse_bytes(size) < LEAST_MAX_BYTES)
+        return !complain("--max-size takes a size like 500M or 2G, of at least 4M, not '%s'", size);
+    if (!*or_empty(folder))
+        return true;
+    if (!realpath(folder, real) || access(real, W_OK | X_OK))
+        return !complain("cannot keep the spool in %s: %s", folder, strerror(errno));
+    return !setenv("CUAUDIT_SPOOL_DIR", real, true);
+}
+
 static int audit_program(char **argv, const char *output, struct policy *policy, const struct output *outputs)
 {
     char executable[PATH_MAX], pattern[PATH_MAX], trace[PATH_MAX];
@@ -151,6 +176,8 @@ static int audit_program(char **argv, const char *output, struct policy *policy,
         return complain("the trace's name is empty or too long");
     if (variable_is_set("CUAUDIT_EXACT") && !find_sanitizer(pattern))
         return complain("%s", SANITIZER_MISSING);
+    if (!check_limits())
+        return EXIT_TROUBLE;
     bool probes = variable_is_set("CUAUDIT_PROBE");
     unsetenv("CUAUDIT_PROBE");
     struct link link = {0};
@@ -177,6 +204,11 @@ static void ask_for_exact(const char *glob)
     setenv("CUAUDIT_EXACT", "1", true);
 }
 
+#define VARIABLE(option) [OPTION_##option - FIRST_COMMAND_OPTION] = "CUAUDIT_" #option
+static const char *const variables[] = {VARIABLE(ALL_CALLS), VARIABLE(NO_TIMING),      VARIABLE(HOST_RACES),
+                                        VARIABLE(PROBE),     VARIABLE(DELAY),          VARIABLE(DURATION),
+                                        VARIABLE(MAX_SIZE),  VARIABLE(PROFILER_RANGE), VARIABLE(SPOOL_DIR)};
+
 static int run(int argc, char **argv)
 {
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
@@ -186,6 +218,11 @@ static int run(int argc, char **argv)
                                             {"exact", no_argument, NULL, OPTION_EXACT},
                                             {"exact-kernels", required_argument, NULL, OPTION_EXACT_KERNELS},
                                             {"probe", no_argument, NULL, OPTION_PROBE},
+                                            {"delay", required_argument, NULL, OPTION_DELAY},
+                                            {"duration", required_argument, NULL, OPTION_DURATION},
+                                            {"profiler-range", no_argument, NULL, OPTION_PROFILER_RANGE},
+                                            {"max-size", required_argument, NULL, OPTION_MAX_SIZE},
+                                            {"spool-dir", required_argument, NULL, OPTION_SPOOL_DIR},
                                             {"write", required_argument, NULL, 'w'},
                                             BASELINE_OPTION,
                                             POLICY_OPTIONS,
@@ -198,14 +235,8 @@ static int run(int argc, char **argv)
             output = optarg;
         else if (option == 'w')
             arrput(outputs, output_parse(optarg));
-        else if (option == OPTION_ALL_CALLS)
-            setenv("CUAUDIT_ALL_CALLS", "1", true);
-        else if (option == OPTION_NO_TIMING)
-            setenv("CUAUDIT_NO_TIMING", "1", true);
-        else if (option == OPTION_PROBE)
-            setenv("CUAUDIT_PROBE", "1", true);
-        else if (option == OPTION_HOST_RACES)
-            setenv("CUAUDIT_HOST_RACES", "1", true);
+        else if (option >= FIRST_COMMAND_OPTION && variables[option - FIRST_COMMAND_OPTION])
+            setenv(variables[option - FIRST_COMMAND_OPTION], optarg ? optarg : "1", true);
         else if (option == OPTION_EXACT || option == OPTION_EXACT_KERNELS)
             ask_for_exact(option == OPTION_EXACT ? NULL : optarg);
         else
@@ -232,6 +263,12 @@ const struct command command_run = {
         "      --all-calls       also log harmless queries, and the calls of a static runtime\n"
         "      --no-timing       do not load CUPTI: faster, and without GPU times\n"
         "      --probe           measure the machine afterwards, and judge copies against it\n"
+        "      --delay TIME      leave out the work before this time from the first CUDA call, such as 30 or "
+        "500ms\n"
+        "      --duration TIME   leave out the work once this much has been recorded\n"
+        "      --profiler-range  leave out the work outside cudaProfilerStart and cudaProfilerStop\n"
+        "      --max-size SIZE   keep the trace near this size, such as 500M, by deleting the oldest work\n"
+        "      --spool-dir DIR   keep the recording's working files in this local folder\n"
         "      --fail-on LEVEL   exit 1 on a finding at this level: error, warning or never (the "
         "default)\n" WRITE_HELP BASELINE_HELP POLICY_HELP
         "\nexit status: the program's; 1 if --fail-on is met; 2 if it succeeded and nothing could be recorded\n",

@@ -10,7 +10,8 @@ static bool store_if_joined(struct process *process, struct waiting_activity *ac
     activity->row.call_id = ticket ? recent_get(&process->call_of_ticket, ticket) : 0;
     if (!activity->row.call_id && !give_up)
         return false;
-    store_put(process->store, activity, &activity->row);
+    if (activity->row.call_id > 0 || (!activity->row.call_id && window_covers(process, activity->row.start_ns)))
+        store_put(process->store, activity, &activity->row);
     return true;
 }
 
@@ -51,6 +52,8 @@ void activities_settle(struct process *process, bool final)
 void runtime_record_received(struct process *process, const struct record *record)
 {
     const struct runtime_record *body = BODY(runtime, record);
+    if (!window_covers(process, body->start_ns))
+        return;
     struct runtime_record_row row = {
         .id = store_new_id(process->store, TABLE_runtime_record),
         .process_id = process->row.id,

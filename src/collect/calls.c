@@ -1,11 +1,8 @@
 /* A call's handles are read when it begins, and its effects applied when it returns: in between, another thread may
  * already have been given the handle that it destroys. */
-#include "collect/ingest.h"
+#include <inttypes.h>
 
-static const char *facts_end(const struct thread *thread)
-{
-    return thread->facts ? thread->facts + arrlen(thread->facts) : NULL;
-}
+#include "collect/ingest.h"
 
 static void link_objects(struct thread *thread)
 {
@@ -23,6 +20,7 @@ void call_entered(struct process *process, struct thread *thread, const struct r
     thread->input_bytes = arrlenu(thread->facts);
     thread->in_call = true;
     thread->call_is_stored = false;
+    thread->call_is_in_window = window_enter(process, spool_api_at(process, enter->api), record->time_ns);
     thread->call = (struct call_row){
         .id = store_new_id(process->store, TABLE_call),
         .thread_id = thread->id,
@@ -208,6 +206,22 @@ static void apply_release(struct process *process, const struct thread *thread, 
         object_release(process, object, thread->call.id);
 }
 
+static void leave_out(struct process *process, struct thread *thread)
+{
+    const struct spool_api *api = spool_api_at(process, thread->enter.api);
+    facts_each(fact, thread->facts, facts_end(thread))
+        if (fact->type == RECORD_KERNEL || fact->type == RECORD_ALIAS)
+            apply_fact(process, thread, fact, api, &(int64_t){0});
+    if (thread->call_is_stored)
+        store_execute(process->store, "DELETE FROM raw_calls WHERE id = %" PRId64, thread->call.id);
+    if (thread->enter.ticket)
+        recent_put(&process->call_of_ticket, thread->enter.ticket, CALL_LEFT_OUT);
+    if (api->layer == LAYER_RUNTIME)
+        arrclear(thread->inner_failures);
+    arrclear(thread->facts);
+    thread->in_call = false;
+}
+
 void call_exited(struct process *process, struct thread *thread, const struct record *record)
 {
     if (!thread->in_call)
@@ -216,6 +230,10 @@ void call_exited(struct process *process, struct thread *thread, const struct re
     const struct spool_api *api = spool_api_at(process, thread->enter.api);
     call->result = BODY(exit, record)->result;
     call->duration_ns = (int64_t)((uint64_t)record->time_ns - (uint64_t)call->start_ns);
+    if (!thread->call_is_in_window && window_drops(process, thread, api)) {
+        leave_out(process, thread);
+        return;
+    }
     if (BODY(exit, record)->shim_ns)
         store_put(process->store, overhead, &(struct overhead_row){call->id, BODY(exit, record)->shim_ns});
     if (!call->result && api->layer == LAYER_DRIVER)

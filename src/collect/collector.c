@@ -7,15 +7,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/paths.h"
 #include "collect/ingest.h"
+#include "spool/folder.h"
 #include "spool/presence.h"
 #include "store/format.h"
 
 enum {
     RECORDS_PER_TURN = 100000,
     BUSIEST_NAP_MS = 2,
-    IDLEST_NAP_MS = 20
+    IDLEST_NAP_MS = 20,
+    REMOTE_NAP_MS = 50 /* Each commit there is several round trips. */
 };
 
 struct source {
@@ -54,6 +55,8 @@ static void drop_earlier_trace(struct collector *collector)
     arr_each(path, paths)
         unlink(*path);
     spool_list_free(paths);
+    spool_tidy(collector->trace);
+    spool_folder_remove(collector->trace, true);
     remove_beside(collector->trace, "-wal");
     remove_beside(collector->trace, "-shm");
     remove_beside(collector->trace, "-journal");
@@ -86,7 +89,7 @@ static enum claim claim(struct collector *collector, bool replace)
 
     collector->store = store_open_to_write(collector->trace);
     collector->catalog = catalog_create(collector->store);
-    /* Whoever was recording these has died. */
+    /* Whoever was recording these has died. They stay so unless their spools turn up. */
     struct process_row process;
     int64_t *orphans = NULL;
     for (struct cursor *cursor = store_scan(collector->store, TABLE_process, "WHERE ending = 'running'");
@@ -171,11 +174,10 @@ static void take_on(struct collector *collector, const char *path, bool leftover
         spool_close(reader);
         return;
     }
-    /* The rest of a spool cannot be read without what its first collector knew. */
-    if (atomic_exchange(&spool_header(reader)->claimed, true))
+    bool is_lost;
+    source.process = process_take_on(collector->catalog, reader, path, &is_lost);
+    if (is_lost)
         note_loss(collector, "a collector stopped before it had stored a whole process");
-    else
-        source.process = process_begin(collector->catalog, reader);
     arrput(collector->sources, source);
 }
 
@@ -203,6 +205,8 @@ static void end_source(struct source *source)
         process_add_gap(
             process, GAP_CALLS_LOST, process->row.end_ns, 0,
             "a signal handler called exit inside a CUDA call, so the exit handlers' calls were not seen");
+    else if (header->cut_off == ECANCELED)
+        process_add_gap(process, GAP_CALLS_LOST, process->row.end_ns, 0, "the trace could not be written");
     else if (header->cut_off)
         process_add_gap(process, GAP_CALLS_LOST, process->row.end_ns, 0,
                         arena_format(&process->arena, "the spool could not grow: %s", strerror(header->cut_off)));
@@ -241,6 +245,8 @@ static void release_sources(struct collector *collector)
             continue;
         spool_header(source->reader)->released = true;
         spool_close(source->reader);
+        if (!collector->error)
+            remove_beside(source->path, SPOOL_STATE_SUFFIX);
         free(source->path);
         arrdel(collector->sources, i);
     }
@@ -252,6 +258,8 @@ static bool collect_once(struct collector *collector, bool *stored)
     *stored = false;
     arr_each(source, collector->sources)
         *stored |= drain(source);
+    if (*stored)
+        trim_if_due(collector->catalog);
     store_commit(collector->store);
     if (store_error(collector->store))
         fail(collector, store_error(collector->store));
@@ -259,13 +267,15 @@ static bool collect_once(struct collector *collector, bool *stored)
     bool recording = false;
     arr_each(source, collector->sources) {
         if (collector->error && source->process) {
-            process_end(source->process, ENDING_LOST);
+            if (spool_writer_is_alive(source->reader))
+                atomic_compare_exchange_strong(&spool_header(source->reader)->cut_off, &(int32_t){0}, ECANCELED);
+            process_free(source->process);
             source->process = NULL;
         }
         spool_header(source->reader)->progress++;
-        /* After an error the spool stays, as the one sign that the trace lacks something. */
+        /* After an error the spool stays, for a later collector. */
         if (source->process)
-            spool_recycle(source->reader);
+            process_recycle(source->process, source->path);
         else if (!collector->error && unlink(source->path) && errno != ENOENT)
             arrput(collector->skipped, xstrdup(source->path));
         recording |= source->process != NULL;
@@ -281,6 +291,7 @@ static bool nap(int hold_fd, int ms)
 
 static void collect_until_idle(struct collector *collector, int hold_fd, bool leftovers_only)
 {
+    bool is_remote = is_on_network(collector->trace);
     for (int nap_ms = 0;;) {
         /* Read before the folder is: a process that the holder waited for has left its spool by then. */
         bool held = nap(hold_fd, nap_ms), stored;
@@ -292,7 +303,7 @@ static void collect_until_idle(struct collector *collector, int hold_fd, bool le
         release_sources(collector);
         arr_each(source, collector->sources)
             spool_header(source->reader)->awaited_by_run = held;
-        nap_ms = stored ? BUSIEST_NAP_MS : nap_ms + (nap_ms < IDLEST_NAP_MS);
+        nap_ms = is_remote ? REMOTE_NAP_MS : stored ? BUSIEST_NAP_MS : nap_ms + (nap_ms < IDLEST_NAP_MS);
     }
 }
 
@@ -302,7 +313,8 @@ void collector_run(struct collector *collector, int hold_fd, bool leftovers_only
     do {
         collect_until_idle(collector, hold_fd, leftovers_only);
         hold_fd = -1;
-        spool_remove_folder(collector->trace);
+        trim_file(collector->catalog);
+        spool_tidy(collector->trace);
         give_up_claim(collector);
         /* Only now, so that the last process's exit finds the trace finished. */
         release_sources(collector);

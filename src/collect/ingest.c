@@ -76,21 +76,22 @@ int64_t api_id_named(struct process *process, const char *name)
     return id;
 }
 
-struct process *process_begin(struct catalog *catalog, struct spool_reader *reader)
+struct process *process_begin(struct catalog *catalog, struct spool_reader *reader, int64_t id)
 {
     struct process *process = xcalloc(1, sizeof *process);
     process->catalog = catalog;
     process->store = catalog->store;
     process->reader = reader;
     process->row = (struct process_row){
-        .id = store_new_id(process->store, TABLE_process),
+        .id = id ? id : store_new_id(process->store, TABLE_process),
         .pid = spool_header(reader)->pid,
         .start_ns = spool_header(reader)->start_ns,
         .rank = -1,
         .exit_status = -1,
         .recorder = CUAUDIT_VERSION,
     };
-    store_put(process->store, process, &process->row);
+    if (!id)
+        store_put(process->store, process, &process->row);
     return process;
 }
 
@@ -102,7 +103,7 @@ void process_add_gap(struct process *process, enum gap_kind kind, int64_t time_n
         &(struct gap_row){store_new_id(process->store, TABLE_gap), process->row.id, kind, time_ns, count, reason});
 }
 
-static struct thread *thread_at(struct process *process, uint32_t index)
+struct thread *thread_at(struct process *process, uint32_t index)
 {
     struct thread *thread = hmget(process->threads, index);
     if (!thread) {
@@ -233,8 +234,7 @@ void process_ingest(struct process *process, const struct record *record, uint32
         runtime_record_received(process, record);
         break;
     case RECORD_OPTION:
-        store_put(process->store, option,
-                  &(struct option_row){process->row.id, record_text(record, 0), record_text(record, 1)});
+        option_received(process, record_text(record, 0), record_text(record, 1));
         break;
     case RECORD_INVENTORY:
         store_put(process->store, inventory,
@@ -282,7 +282,11 @@ void process_end(struct process *process, enum ending ending)
         process->row.exit_status = spool_header(process->reader)->exit_status;
     store_counts(process);
     process_checkpoint(process);
+    process_free(process);
+}
 
+void process_free(struct process *process)
+{
     for (ptrdiff_t i = 0; i < hmlen(process->threads); i++) {
         arrfree(process->threads[i].value->facts);
         arrfree(process->threads[i].value->inner_failures);

@@ -32,6 +32,7 @@ struct catalog {
     struct arena arena;
     struct number_entry *apis, *kernels, *stacks;
     struct recent works, footprints;
+    int64_t most_bytes, bytes_after_trim; /* trim.c */
     struct {
         uint64_t key;
         struct module_row *value;
@@ -65,7 +66,7 @@ struct thread {
     int64_t id;
     char *facts;        /* Copies of the records that wait for the call's EXIT. */
     size_t input_bytes; /* Of those that came before its ENTER. */
-    bool in_call, call_is_stored;
+    bool in_call, call_is_stored, call_is_in_window;
     struct enter_record enter;
     struct call_row call;
     struct known context, stream, objects[2]; /* As they were when the call began. */
@@ -83,6 +84,14 @@ struct waiting_activity {
     struct activity_row row;
     uint32_t correlation;
     int64_t since_ns;
+};
+
+/* When a process's work and waits are stored. */
+struct window {
+    int64_t delay_ns, duration_ns; /* 0 for none. */
+    bool follows_profiler;
+    int64_t started_ns, stopped_ns; /* By the profiler's calls; 0 for never. */
+    bool is_paused, has_left_out_waits;
 };
 
 struct process {
@@ -118,6 +127,10 @@ struct process {
     struct recent call_of_ticket, ticket_of_correlation; /* activities.c */
     struct waiting_activity *waiting;
     int64_t activity_count;
+
+    struct window window; /* window.c */
+    int64_t most_bytes;   /* Of the trace, as this process asks; 0 for no limit. */
+    size_t state_bytes;   /* resume.c: of the last that it saved. */
 };
 
 #define BODY(type, record) ((const struct type##_record *)record_body(record))
@@ -125,15 +138,23 @@ struct process {
     for (const struct record *(fact) = (const void *)(begin); (const char *)(fact) < (const char *)(end); \
          (fact) = (const void *)((const char *)(fact) + (fact)->size))
 
+static inline const char *facts_end(const struct thread *thread)
+{
+    return thread->facts ? thread->facts + arrlen(thread->facts) : NULL;
+}
+
 /* ingest.c */
 struct catalog *catalog_create(struct store *store);
 void catalog_free(struct catalog *catalog);
-struct process *process_begin(struct catalog *catalog, struct spool_reader *reader);
+/* An `id` of 0 takes a new one. */
+struct process *process_begin(struct catalog *catalog, struct spool_reader *reader, int64_t id);
+struct thread *thread_at(struct process *process, uint32_t index);
 void process_ingest(struct process *process, const struct record *record, uint32_t thread);
 /* Stores what is still open, so that a reader of the live trace sees it. */
 void process_checkpoint(struct process *process);
 /* Stores the rest and frees `process`. */
 void process_end(struct process *process, enum ending ending);
+void process_free(struct process *process);
 void process_add_gap(struct process *process, enum gap_kind kind, int64_t time_ns, int64_t count,
                      const char *reason);
 const struct spool_api *spool_api_at(const struct process *process, unsigned index);
@@ -158,6 +179,7 @@ struct known object_create(struct process *process, const struct thread *thread,
 void object_release(struct process *process, const struct known *object, int64_t call_id);
 void mappings_release(struct process *process, uint64_t start, uint64_t bytes, int64_t call_id);
 void primary_context_end(struct process *process, int device, int64_t call_id);
+void allocation_remember(struct process *process, const struct known *allocation);
 void objects_free(struct process *process);
 
 /* work.c */
@@ -170,6 +192,7 @@ int64_t work_from_facts(struct process *process, const void *begin, const void *
 void graph_store(struct process *process, int64_t call_id, const void *begin, const void *end);
 
 /* stacks.c */
+const struct module_row *intern_module(struct catalog *catalog, struct module_row row);
 void module_loaded(struct process *process, const struct record *record);
 void module_unloaded(struct process *process, const struct record *record);
 const struct loaded_module *module_at(const struct process *process, uint64_t address); /* Or NULL. */
@@ -178,6 +201,8 @@ int64_t frame_id_at(struct process *process, uint64_t address);
 
 /* python.c */
 void python_stack_described(struct process *process, const struct record *record);
+/* Takes over the stb_ds array. */
+void python_stack_keep(struct process *process, uint64_t key, struct python_call *calls);
 void python_frames_add(struct process *process, struct stack *stack, const struct mixed_stack_record *parts);
 
 /* ranges.c */
@@ -194,3 +219,32 @@ void activities_settle(struct process *process, bool final);
 /* observations.c */
 void observation_received(struct process *process, const struct record *record);
 void global_described(struct process *process, const struct thread *thread, const struct record *record);
+
+/* window.c */
+enum {
+    CALL_LEFT_OUT = -1 /* In place of a call's id. */
+};
+void option_received(struct process *process, const char *name, const char *value);
+bool window_covers(const struct process *process, int64_t time_ns);
+/* Returns whether the call that begins is in the window, and marks the window's edges in the trace. */
+bool window_enter(struct process *process, const struct spool_api *api, int64_t time_ns);
+/* Whether the call that has returned outside the window can go. If so, notes what goes with it. */
+bool window_drops(struct process *process, const struct thread *thread, const struct spool_api *api);
+
+/* trim.c. Deletes the oldest history if the trace is near its limit. */
+void trim_if_due(struct catalog *catalog);
+/* Once nothing more is to be added. */
+void trim_file(struct catalog *catalog);
+
+/* resume.c */
+/* After a commit: frees the chunks that are read, once there are enough of them. */
+void process_recycle(struct process *process, const char *spool_path);
+/* Takes on a spool, which another collector may have begun. Returns NULL if nothing of it is to be read, and then
+ * *is_lost tells whether the trace lacks the rest. */
+struct process *process_take_on(struct catalog *catalog, struct spool_reader *reader, const char *spool_path,
+                                bool *is_lost);
+
+/* state.c. All that the collector knows of a process, as an stb_ds array of bytes. */
+char *state_save(struct process *process, const int64_t *last_ids, size_t id_count);
+/* Returns false for bytes that this build did not save. */
+bool state_load(struct process *process, char *bytes, int64_t *last_ids, size_t id_count);

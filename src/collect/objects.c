@@ -47,6 +47,15 @@ static void mark_destroyed(struct process *process, struct known *object, int64_
     store_set_number(process->store, TABLE_object, "destroyed_call_id", object->id, call_id);
 }
 
+void allocation_remember(struct process *process, const struct known *allocation)
+{
+    struct known *node = xcalloc(1, sizeof *node);
+    *node = *allocation;
+    struct known **kept = must_have(tsearch(node, &process->allocations, compare_ranges));
+    if (*kept != node)
+        free(node);
+}
+
 static void remember(struct process *process, const struct known *object, uint64_t owner, int64_t call_id)
 {
     if (object->kind != OBJECT_ALLOCATION) {
@@ -62,10 +71,7 @@ static void remember(struct process *process, const struct known *object, uint64
         tdelete(old, &process->allocations, compare_ranges);
         free(old);
     }
-    struct known *node = xcalloc(1, sizeof *node);
-    *node = *object;
-    if (!tsearch(node, &process->allocations, compare_ranges))
-        free(node);
+    allocation_remember(process, object);
 }
 
 static struct known store_object(struct process *process, struct object_row row)

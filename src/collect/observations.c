@@ -25,7 +25,7 @@ void observation_received(struct process *process, const struct record *record)
     int64_t call_id = recent_get(&process->call_of_ticket, body->ticket);
     size_t size;
     const struct extent *extents = record_tail(record, &size);
-    if (call_id)
+    if (call_id > 0)
         store_put(process->store, observation,
                   &(struct observation_row){call_id, (int64_t)body->node, body->item,
                                             intern_footprint(process->catalog, extents, size / sizeof *extents),

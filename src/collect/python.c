@@ -58,6 +58,21 @@ static const char *take_text(const char **next, const char *end)
     return last ? text : NULL;
 }
 
+/* Code that is compiled again and again comes under a new key each time. */
+void python_stack_keep(struct process *process, uint64_t key, struct python_call *calls)
+{
+    struct catalog *catalog = process->catalog;
+    uint64_t identity = 0;
+    arr_each(call, calls)
+        identity = hash_number(identity, 2 * call->frame->at.id + call->is_entry);
+    if (hmget(catalog->python_stacks, identity))
+        arrfree(calls);
+    else
+        hmput(catalog->python_stacks, identity, calls);
+    calls = hmget(catalog->python_stacks, identity);
+    hmput(process->python_stacks, key, calls);
+}
+
 void python_stack_described(struct process *process, const struct record *record)
 {
     const struct python_stack_record *body = BODY(python_stack, record);
@@ -67,7 +82,6 @@ void python_stack_described(struct process *process, const struct record *record
     size_t size;
     const char *next = record_tail(record, &size), *end = next + size, *folder = take_text(&next, end);
     struct python_call *calls = NULL;
-    uint64_t identity = 0;
     struct python_frame_head head;
     while (next && arrlenu(calls) < body->count && (size_t)(end - next) > sizeof head) {
         memcpy(&head, next, sizeof head);
@@ -77,15 +91,8 @@ void python_stack_described(struct process *process, const struct record *record
             break;
         struct frame_row at = {.function = function, .file = *file ? file : "<unknown>", .line = head.line};
         arrput(calls, ((struct python_call){line_frame(catalog, folder, at), head.is_entry}));
-        identity = hash_number(identity, 2 * arrlast(calls).frame->at.id + arrlast(calls).is_entry);
     }
-    /* Code that is compiled again and again comes under a new key each time. */
-    if (hmget(catalog->python_stacks, identity))
-        arrfree(calls);
-    else
-        hmput(catalog->python_stacks, identity, calls);
-    calls = hmget(catalog->python_stacks, identity);
-    hmput(process->python_stacks, body->key, calls);
+    python_stack_keep(process, body->key, calls);
 }
 
 static bool runs_bytecode(const struct frame *frame)

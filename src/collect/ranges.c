@@ -5,6 +5,8 @@ static int64_t open_range(struct process *process, const struct thread *thread, 
                           enum range_kind kind)
 {
     int64_t time_ns = BODY(range, record)->time_ns;
+    if (!window_covers(process, time_ns))
+        return 0;
     struct range_row row = {
         .id = store_new_id(process->store, TABLE_range),
         .thread_id = thread->id,

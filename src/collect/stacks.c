@@ -3,7 +3,7 @@
 #include "collect/ingest.h"
 #include "collect/origins.h"
 
-static const struct module_row *intern_module(struct catalog *catalog, struct module_row row)
+const struct module_row *intern_module(struct catalog *catalog, struct module_row row)
 {
     uint64_t key = hash_row(0, TABLE_module, &row);
     struct module_row *module = hmget(catalog->modules, key);

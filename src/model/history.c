@@ -274,7 +274,9 @@ static void use_freed(struct model *model, const struct operation *op, const str
      * pool keeps freed memory mapped, and a graph was checked when it was made. */
     bool stays_mapped = region->allocation->variant == VARIANT_POOL || region->allocation->variant == VARIANT_GRAPH;
     bool is_unmapped = !stays_mapped && freed == &region->freed;
-    if ((is_transfer(use) && is_unmapped && !op->in_graph) ||
+    /* Each launch of its graph gives such memory a new life, and that launch may not be in the trace. */
+    bool may_live_again = region->allocation->variant == VARIANT_GRAPH && freed->call_id < op->process->edge_id;
+    if ((is_transfer(use) && is_unmapped && !op->in_graph) || may_live_again ||
         (use->party.evidence < EVIDENCE_HULL && ends_live_region(op->process, use->box.start)))
         return;
     struct conflict conflict = conflict_between(region, use, use);
@@ -322,6 +324,7 @@ static void infer_first_write(struct region *region, struct party *party)
 static void use_region(struct model *model, const struct operation *op, struct region *region, struct use use,
                        enum source_order order)
 {
+    region->was_used |= region->allocation->created_call_id < op->process->edge_id;
     infer_first_write(region, &use.party);
     if (is_ignored(region, &use))
         return;

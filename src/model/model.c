@@ -24,6 +24,7 @@ void model_free(struct model *model)
         arrfree(process->open_captures);
         arrfree(process->grants);
         arrfree(process->tests);
+        arrfree(process->edges);
     }
     states_each(exec, model->execs)
         exec_forget(exec);

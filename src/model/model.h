@@ -11,6 +11,7 @@ struct model_options {
     /* May improve a stack as it is read, such as from debug files that the recording did not have. */
     void (*refine_stack)(void *data, struct stack *stack);
     void *refine_data;
+    void (*on_progress)(int percent); /* Of a long walk; 100 at its end. May be NULL. */
 };
 
 /* A call, with what it refers to. Any of the rows may be a row of NULLs. */
@@ -83,6 +84,7 @@ enum limit {
     LIMIT_HOST_FUNCTIONS = 1 << 11,
     LIMIT_UNWATCHED = 1 << 12,
     LIMIT_PARTLY_WATCHED = 1 << 13,
+    LIMIT_WINDOW = 1 << 14,
 };
 
 /* What the host waits for in a call. */
@@ -113,6 +115,9 @@ void model_walk(struct model *model, const struct model_visitor *visitor);
 
 /* During on_call: what that call waited for. */
 struct wait model_wait(const struct model *model);
+/* During on_call for a call that never returned: the unfinished work that it waits for, newest first, as an stb_ds
+ * array of calls. Of the launches from one place, only the latest is there. */
+int64_t *model_awaited(struct model *model);
 /* During the walk: whether the event has been recorded, or may have been where we cannot see. */
 bool model_event_is_recorded(struct model *model, int64_t event_id);
 /* During the walk: whether kernels of `context` can reach the allocation at `address`, as far as the trace shows.
@@ -132,6 +137,8 @@ bool model_has_fault(const struct model *model, int64_t process_id);
 bool model_has_static_runtime(struct model *model, int64_t process_id);
 
 /* At any time. */
+/* Equal for the calls of one stretch that was recorded in full; 0 for a call outside those. */
+int64_t model_window_of(struct model *model, const struct call *call);
 bool model_is_exact(struct model *model, int64_t process_id);
 struct call model_describe(struct model *model, const struct call_row *row);
 struct call model_call(struct model *model, int64_t call_id);
@@ -159,11 +166,6 @@ int64_t model_device_attribute(struct model *model, int64_t process_id, int64_t 
 const char *model_inventory(struct model *model, int64_t process_id, const char *name);
 
 bool model_works_share_memory(struct model *model, int64_t work_id, int64_t other_id);
-
-static inline bool is_capture_error(int64_t code)
-{
-    return code >= 900 && code <= 908;
-}
 
 static inline bool call_returned(const struct call *call)
 {

@@ -92,8 +92,10 @@ static void apply_in_stream(struct model *model, struct process_state *process, 
     struct stream_state *stream = stream_state(model, call->row.stream_id);
     struct operation op = {process, &stream->follows, {0}, party_of(call)};
     stream_enter(model, process, stream, call->row.id);
-    if (call->api->action != ACTION_STREAM_WAIT && call->api->action != ACTION_EVENT_RECORD)
+    if (call->api->action != ACTION_STREAM_WAIT && call->api->action != ACTION_EVENT_RECORD) {
         op.stamp = stream_tick(stream);
+        stream->last_work_id = call->row.id;
+    }
     switch (call->api->action) {
     case ACTION_LAUNCH:
         note_launch(model, stream, call);

@@ -30,7 +30,7 @@
 /* Order */
 
 struct stream_state {
-    int64_t lane, context_id, tick;
+    int64_t lane, context_id, tick, last_work_id;
     bool legacy, blocking, unseen, listed[GRADE_COUNT], ahead_of_legacy;
     struct clock follows;
     MAP_OF(struct suspect) launches; /* The latest from each place. */
@@ -139,6 +139,9 @@ struct held_conflict {
 };
 
 struct process_state {
+    struct gap_row *edges; /* Of its windows; an stb_ds array, in order. */
+    int64_t trimmed_ns, window;
+    int64_t edge_id;         /* Calls before this one may be missing. */
     struct range_row *tests; /* An stb_ds array, in order. */
     struct open_call *open_calls;
     int64_t last_overlap_id; /* The latest call that ran while another on the same stream or event did. */
@@ -214,8 +217,8 @@ struct model {
     MAP_OF(uint64_t *) boundaries;
     MAP_OF(struct curve *) curves;
     MAP_OF(const char *) test_of_stack; /* Empty for none. */
-    bool has_boundaries, has_read_tests;
-    struct wait returning; /* That of the call which the visitor is given. */
+    bool has_boundaries, has_read_tests, has_read_edges;
+    const struct open_call *returning; /* The one that the visitor is given. */
     struct number_entry *pollers;
     int64_t *flag_words;
     bool is_survey;
@@ -250,6 +253,9 @@ void join_context(struct model *model, struct process_state *process, struct clo
 void join_event(struct model *model, struct process_state *process, struct clock *clock, int64_t event_id,
                 int64_t via);
 void event_set(struct model *model, struct process_state *process, int64_t event_id, const struct clock *snapshot);
+
+/* windows.c. Before the effects of a call that has returned. */
+void windows_apply(struct model *model, struct process_state *process, const struct call *call);
 
 /* waits.c */
 void waits_begin(struct model *model, struct open_call *open);

@@ -124,5 +124,6 @@ bool model_event_is_recorded(struct model *model, int64_t event_id)
 {
     const struct object_row *event = model_object(model, event_id);
     return hmget(model->events, event_id) || event->variant != VARIANT_CREATED ||
+           event->created_call_id < process_state(model, event->process_id)->edge_id ||
            (event->flags & INTERPROCESS_FLAG);
 }

@@ -1,4 +1,5 @@
 /* What the host waits for in each call. A wait covers the work whose calls had returned when it began. */
+#include "base/statistics.h"
 #include "model/state.h"
 
 enum {
@@ -85,13 +86,46 @@ static struct wait begin_other(struct model *model, struct process_state *proces
 
 struct wait model_wait(const struct model *model)
 {
-    return model->returning;
+    return call_returned(&model->returning->call) ? model->returning->wait : (struct wait){WAIT_NONE};
+}
+
+static int newest_first(const void *left, const void *right)
+{
+    return compare_numbers(right, left);
+}
+
+int64_t *model_awaited(struct model *model)
+{
+    const struct open_call *open = model->returning;
+    struct process_state *process = process_state(model, open->call.process->id);
+    int64_t *ids = NULL;
+    arr_each(entry, open->wait.covers == WAIT_NONE ? NULL : open->seen.entries[GUARANTEED]) {
+        const struct stream_state *stream = hmget(model->streams, entry->lane);
+        int64_t finished = horizon_tick(&process->horizon, INCIDENTAL, entry->lane);
+        if (!stream || entry->tick <= finished)
+            continue;
+        if (entry->tick == stream->tick)
+            arrput(ids, stream->last_work_id);
+        for (ptrdiff_t i = 0; i < hmlen(stream->launches); i++) {
+            struct suspect launch = stream->launches[i].value;
+            if (launch.tick > finished && launch.tick <= entry->tick && launch.tick < stream->tick)
+                arrput(ids, launch.call_id);
+        }
+        arr_each(wait, process->value_waits)
+            if (wait->stream == stream && wait->call_id != stream->last_work_id)
+                arrput(ids, wait->call_id);
+    }
+    if (ids)
+        qsort(ids, arrlenu(ids), sizeof *ids, newest_first);
+    return ids;
 }
 
 void waits_begin(struct model *model, struct open_call *open)
 {
     const struct call *call = &open->call;
-    if (!call_took_effect(call))
+    bool is_blocked =
+        !call_returned(call) && call->api->layer == LAYER_DRIVER && call->api->action != ACTION_HOST_FUNCTION;
+    if (!call_took_effect(call) && !is_blocked)
         return;
     struct process_state *process = process_state(model, call->process->id);
     struct stream_state *stream = stream_state(model, call->row.stream_id);

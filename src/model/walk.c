@@ -1,5 +1,10 @@
 /* The one pass: calls begin in the order of their ids, and return in the order of their end times. */
+#include "base/statistics.h"
 #include "model/state.h"
+
+enum {
+    PROGRESS_CALLS = 1 << 17
+};
 
 static void note_static_runtime(struct model *model, struct process_state *process, const struct call *call)
 {
@@ -20,7 +25,8 @@ static void return_calls_until(struct model *model, struct process_state *proces
         struct open_call open = *first;
         arrdel(process->open_calls, first - process->open_calls);
 
-        model->returning = open.wait;
+        windows_apply(model, process, &open.call);
+        model->returning = &open;
         model->visitor.on_call(&open.call, model->visitor.data);
         captures_apply(model, &open.call);
         failures_apply(model, &open.call);
@@ -60,7 +66,10 @@ void model_walk(struct model *model, const struct model_visitor *visitor)
     struct object_row *globals = regions_list_globals(model);
     polls_survey(model);
     failures_begin(model);
+    int64_t walked = 0, last_id = greater(1, store_number(model->store, "SELECT max(id) FROM raw_calls"));
     for (struct cursor *cursor = store_scan(model->store, TABLE_call, "ORDER BY id"); cursor_next(cursor, &row);) {
+        if (++walked % PROGRESS_CALLS == 0 && model->options.on_progress)
+            model->options.on_progress((int)(99.0 * (double)row.id / (double)last_id));
         struct open_call open = {model_describe(model, &row)};
         struct process_state *process = process_state(model, open.call.process->id);
         process->is_exact = model_is_exact(model, open.call.process->id);
@@ -81,6 +90,8 @@ void model_walk(struct model *model, const struct model_visitor *visitor)
     }
     failures_end(model);
     arrfree(globals);
+    if (walked >= PROGRESS_CALLS && model->options.on_progress)
+        model->options.on_progress(100);
 }
 
 bool model_has_static_runtime(struct model *model, int64_t process_id)

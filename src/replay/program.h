@@ -116,6 +116,8 @@ struct program {
     int64_t shim_ns;    /* What the shim adds around a call. */
     bool is_timed;      /* Nearly all its work has GPU times. */
     bool is_cut;        /* It has more calls than these. */
+    int64_t window;     /* The one stretch of the recording that it holds. */
+    bool has_edges;     /* There was work outside that. */
     bool is_obscure;    /* It lacks calls, or has order that the steps and needs do not hold. */
     bool shares_memory; /* With other processes, by MPI or IPC. */
 };

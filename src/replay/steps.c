@@ -314,7 +314,13 @@ void transcript_add(struct transcript *transcript, const struct call *call)
     if (call->api->layer != LAYER_DRIVER || !call_returned(call) || call->row.result == STATUS_NOT_READY ||
         call->api->action == ACTION_QUERY)
         return;
+    int64_t window = model_window_of(transcript->model, call);
+    if (!window)
+        return;
     struct program *program = program_of(transcript, call->process);
+    program->window = program->window ? program->window : window;
+    program->has_edges = model_limits(transcript->model, call->process->id) & LIMIT_WINDOW;
+    program->is_cut |= window != program->window;
     program->is_cut |= arrlen(program->steps) > MOST_STEPS || transcript->step_count >= MOST_STEPS_IN_ALL;
     if (program->is_cut)
         return;

@@ -53,7 +53,7 @@ static void tie_steps(struct program *program)
         pair_with_copy(program, step);
         if (step->kind == STEP_KERNEL) {
             uint64_t key = hash_number(step->object_id, program->streams[step->stream].context);
-            step->is_first_launch = !hmget(launched, key);
+            step->is_first_launch = !hmget(launched, key) && !program->has_edges;
             hmput(launched, key, true);
             continue;
         }

@@ -32,10 +32,10 @@ static json_t *site_json(const struct site *site)
     return object;
 }
 
-static json_t *sites_json(const struct finding *finding)
+static json_t *sites_json(const struct site *list)
 {
     json_t *sites = json_array();
-    arr_each(site, finding->sites)
+    arr_each(site, list)
         json_array_append_new(sites, site_json(site));
     return sites;
 }
@@ -48,7 +48,7 @@ json_t *json_of_finding(const struct gate *gate, const struct finding *finding)
                                "saving_ns", finding->has_saving ? json_integer(finding->saving_ns) : json_null(),
                                "bytes", number_or_null(finding->bytes), "host_ns", number_or_null(finding->host_ns),
                                "message", json_text(finding->message), "fix", json_text(finding->fix), "details",
-                               json_texts(finding->details), "sites", sites_json(finding), "verdict",
+                               json_texts(finding->details), "sites", sites_json(finding->sites), "verdict",
                                finding->verdict ? word_name(&verdict_words, finding->verdict) : NULL, "conditional",
                                finding->is_conditional, "unverified", finding->is_unverified);
     json_t *ranks = json_array();
@@ -83,6 +83,19 @@ static json_t *gate_json(const struct gate *gate, const struct audit *audit)
                      (json_int_t)gate->suppressed, "baseline", baseline);
 }
 
+static json_t *blocked_json(const struct audit *audit)
+{
+    json_t *threads = json_array();
+    arr_each(thread, audit->blocked)
+        json_array_append_new(threads,
+                              json_pack("{s:I, s:I, s:o, s:o, s:I, s:o, s:o}", "pid", (json_int_t)thread->pid,
+                                        "tid", (json_int_t)thread->tid, "thread", json_text(thread->name), "rank",
+                                        thread->rank < 0 ? json_null() : json_integer(thread->rank), "elapsed_ns",
+                                        (json_int_t)thread->elapsed_ns, "site", site_json(&thread->call), "awaited",
+                                        sites_json(thread->awaited)));
+    return threads;
+}
+
 static json_t *copies_json(const struct audit *audit)
 {
     json_t *copies = json_array();
@@ -103,8 +116,9 @@ json_t *json_of_report(struct report *report)
         json_array_append_new(findings, json_of_finding(report->gate, *finding));
     json_t *cleared = json_array();
     arr_each(suspect, audit->cleared)
-        json_array_append_new(cleared, json_pack("{s:s, s:I, s:o}", "rule", (*suspect)->rule->id, "count",
-                                                 (json_int_t)(*suspect)->count, "sites", sites_json(*suspect)));
+        json_array_append_new(cleared,
+                              json_pack("{s:s, s:I, s:o}", "rule", (*suspect)->rule->id, "count",
+                                        (json_int_t)(*suspect)->count, "sites", sites_json((*suspect)->sites)));
     json_t *summary =
         json_pack("{s:I, s:I, s:b, s:I, s:I, s:I, s:o}", "operations", (json_int_t)audit->operations, "processes",
                   (json_int_t)audit->processes, "complete", !audit->incomplete, "errors",
@@ -117,8 +131,9 @@ json_t *json_of_report(struct report *report)
     json_object_set_new(summary, "copies", copies_json(audit));
     json_object_set_new(summary, "exact_command", json_text(audit_exact_command(audit, &report->arena)));
     json_object_update_new(summary, gate_json(report->gate, audit));
-    return json_pack("{s:i, s:o, s:o, s:o, s:o}", "format", REPORT_FORMAT, "summary", summary, "findings", findings,
-                     "cleared", cleared, "suppressions", suppressions_json(report->gate));
+    return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o}", "format", REPORT_FORMAT, "summary", summary, "findings",
+                     findings, "cleared", cleared, "suppressions", suppressions_json(report->gate), "blocked",
+                     blocked_json(audit));
 }
 
 void report_json(FILE *out, struct report *report)

@@ -218,9 +218,34 @@ static void put_machine_use(struct page *page, const struct audit *audit)
     end_line(page);
 }
 
+static void put_blocked(struct page *page, const struct blocked_thread *thread)
+{
+    put(page, BOLD, "blocked: ");
+    put(page, NULL, "thread %" PRId64 " (%s) of process %" PRId64, thread->tid, thread->name, thread->pid);
+    if (thread->rank >= 0)
+        put(page, NULL, ", rank %" PRId64 ",", thread->rank);
+    if (thread->is_running)
+        put(page, NULL, " has been in %s for %s, at ", thread->call.call, format_duration(thread->elapsed_ns).text);
+    else
+        put(page, NULL, " ended in %s, at ", thread->call.call);
+    put_place(page, &thread->call.at);
+    end_line(page);
+    arr_each(site, thread->awaited) {
+        put(page, NULL, "  waiting for %s, from ", site->label);
+        put_place(page, &site->at);
+        end_line(page);
+    }
+    if (thread->more_awaited) {
+        put(page, NULL, "  and for %" PRId64 " more", thread->more_awaited);
+        end_line(page);
+    }
+}
+
 static void put_summary(struct page *page, struct report *report, int64_t hidden_notes)
 {
     const struct audit *audit = report->audit;
+    arr_each(thread, audit->blocked)
+        put_blocked(page, thread);
     put_machine_use(page, audit);
     put_suspects(page, audit);
     if (audit->saving_ns >= NS_PER_MS) {

@@ -30,6 +30,8 @@ static void visit_call(const struct call *call, void *data)
 {
     struct pass *pass = data;
     pass->audit->operations++;
+    if (!call_returned(call))
+        note_blocked(pass->audit, call);
     pass->audit->visited_origin = hash_number(call->process->id, (intptr_t)model_test_of(pass->audit->model, call));
     if (!model_is_exact(pass->audit->model, call->process->id))
         transcript_add(pass->transcript, call);
@@ -149,6 +151,7 @@ void audit_free(struct audit *audit)
     arr_each(finding, audit->cleared)
         finding_free(*finding);
     arrfree(audit->cleared);
+    blocked_free(audit->blocked);
     arrfree(audit->copy_classes);
     arrfree(audit->path);
     arrfree(audit->suspect_globs);

@@ -124,16 +124,28 @@ struct audit_filter {
     const struct rule **policy_rules; /* An stb_ds array of those that are on, although they are off by default. */
 };
 
+/* A thread that was in a call when the trace was read, or when its process ended. */
+struct blocked_thread {
+    int64_t pid, tid, rank;
+    const char *name;
+    bool is_running;
+    int64_t elapsed_ns; /* At least. */
+    struct site call;
+    struct site *awaited; /* An stb_ds array, newest first. */
+    int64_t more_awaited;
+};
+
 struct audit {
-    struct audit_filter filter; /* Set beforehand. */
-    struct finding **findings;  /* An stb_ds array; after audit_finish(), the worst first. */
-    struct finding **cleared;   /* An stb_ds array of the suspects that --exact has cleared. */
-    const char **suspect_globs; /* An stb_ds array that matches the kernels which --exact could judge. */
-    const char *command;        /* The audited one, as a shell would take it; NULL if it is not known. */
-    const char **blind_spots;   /* An stb_ds array. */
-    ptrdiff_t loss_count;       /* The first so many of those are of missing calls. */
-    const char *incomplete;     /* Why calls are missing, or NULL. */
-    const char *empty_trace;    /* The name of one that holds no call, or NULL. */
+    struct audit_filter filter;     /* Set beforehand. */
+    struct finding **findings;      /* An stb_ds array; after audit_finish(), the worst first. */
+    struct finding **cleared;       /* An stb_ds array of the suspects that --exact has cleared. */
+    struct blocked_thread *blocked; /* An stb_ds array. */
+    const char **suspect_globs;     /* An stb_ds array that matches the kernels which --exact could judge. */
+    const char *command;            /* The audited one, as a shell would take it; NULL if it is not known. */
+    const char **blind_spots;       /* An stb_ds array. */
+    ptrdiff_t loss_count;           /* The first so many of those are of missing calls. */
+    const char *incomplete;         /* Why calls are missing, or NULL. */
+    const char *empty_trace;        /* The name of one that holds no call, or NULL. */
     int64_t operations, processes, traces;
     bool has_saving;              /* Some process could be replayed. */
     int64_t saving_ns, traced_ns; /* Of those: with all the fixes together, and their time as it was. */

@@ -27,6 +27,9 @@ static const struct {
 } limits[] = {
     {LIMIT_CONCURRENT_KERNELS, "kernels are judged by their arguments: pointers that they load from memory, and "
                                "any order that they make with flags in device memory, are not seen"},
+    {LIMIT_WINDOW,
+     "work and waits outside the recording's window are left out, so races across its edges are not seen, "
+     "and advice was checked only against what is inside"},
     {LIMIT_UNWATCHED, "--exact did not watch every launch; the others are judged by their arguments"},
     {LIMIT_PARTLY_WATCHED, "some kernels move data by tensor map, launch kernels or touch more than --exact can "
                            "hold; what it did not see of them is judged by their arguments"},
@@ -81,6 +84,8 @@ static void check_process(struct audit *audit, const struct process_row *process
 
 static void check_gap(struct audit *audit, const struct gap_row *gap)
 {
+    if (gap->kind >= GAP_PAUSED)
+        return;
     if (gap->kind == GAP_NOT_EXACT)
         audit_mark_incomplete(audit, gap->reason);
     if (gap->kind == GAP_CALLS_LOST)

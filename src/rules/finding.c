@@ -95,11 +95,8 @@ struct site_frame site_frame_copy(struct arena *arena, const struct frame *frame
                                frame->origin};
 }
 
-void finding_add_site(struct audit *audit, struct finding *finding, const char *role, const struct call *call,
-                      const char *label)
+struct site site_of_call(struct audit *audit, const char *role, const struct call *call, const char *label)
 {
-    if (!call->row.id)
-        return;
     const struct stack *stack = model_stack(audit->model, call->row.stack_id);
     const struct frame *blamed = stack_site(stack);
     struct site site = {
@@ -117,7 +114,14 @@ void finding_add_site(struct audit *audit, struct finding *finding, const char *
         if (frame == blamed)
             site.at = copy;
     }
-    arrput(finding->sites, site);
+    return site;
+}
+
+void finding_add_site(struct audit *audit, struct finding *finding, const char *role, const struct call *call,
+                      const char *label)
+{
+    if (call->row.id)
+        arrput(finding->sites, site_of_call(audit, role, call, label));
 }
 
 void finding_add_creation(struct audit *audit, struct finding *finding, const struct object_row *object)

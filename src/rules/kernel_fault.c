@@ -116,6 +116,8 @@ static void report_fault(struct audit *audit, const struct fault *fault)
     if (count > MOST_SUSPECTS_SHOWN)
         arrput(finding->details, say(audit, "%s had not been waited for either",
                                      format_count(count - shown, "earlier launch", "earlier launches").text));
+    if (model_limits(audit->model, surfaced->process->id) & LIMIT_WINDOW && !fault->stray.kernel.call_id)
+        arrput(finding->details, "a launch from outside the recording's window may be the cause instead");
     const char *narrower = model_is_exact(audit->model, surfaced->process->id)
                                ? "CUDA_LAUNCH_BLOCKING=1"
                                : "--exact or CUDA_LAUNCH_BLOCKING=1";

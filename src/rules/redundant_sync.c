@@ -21,7 +21,8 @@ static bool *sites_that_wait(const struct program *program)
     bool *ever_waits = xcalloc(arrlenu(program->sites), sizeof *ever_waits);
     int32_t waiter = 0;
     steps_each(step, program) {
-        ever_waits[step->site] |= step->after || !is_candidate(program, step) || (waiter && waiter != step->thread);
+        ever_waits[step->site] |=
+            step->after || program->has_edges || !is_candidate(program, step) || (waiter && waiter != step->thread);
         if (step->awaits && (step->after || step_is_in_stream(step)))
             waiter = waiters_with(waiter, step);
     }

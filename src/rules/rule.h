@@ -75,6 +75,7 @@ struct finding *finding_at(struct audit *audit, const struct rule *rule, enum se
 /* The same for a conflict. `sides` are its calls, the later first. */
 struct finding *finding_between(struct audit *audit, const struct rule *rule, enum severity severity,
                                 const struct call *call, const char *variant, const struct call sides[2]);
+struct site site_of_call(struct audit *audit, const char *role, const struct call *call, const char *label);
 /* Does nothing for a call that the trace does not have. */
 void finding_add_site(struct audit *audit, struct finding *finding, const char *role, const struct call *call,
                       const char *label);
@@ -124,6 +125,10 @@ void host_access_add_site(struct audit *audit, struct finding *finding, const st
 
 /* api_error.c */
 enum severity severity_of_failure(const struct failure *failure);
+
+/* blocked.c. For a call that never returned. */
+void note_blocked(struct audit *audit, const struct call *call);
+void blocked_free(struct blocked_thread *threads);
 
 /* machine_use.c */
 void find_machine_use(struct audit *audit);

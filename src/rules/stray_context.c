@@ -71,7 +71,7 @@ static void on_call(struct audit *audit, const struct call *call, void *data)
     struct state *state = data;
     const struct object_row *made = model_object(audit->model, call->row.created_id);
     enum action action = call->api->action;
-    if (call->api->layer != LAYER_DRIVER)
+    if (call->api->layer != LAYER_DRIVER || model_limits(audit->model, call->process->id) & LIMIT_WINDOW)
         return;
     if (action_is_timed(action) || action == ACTION_MEMORY_OP || action == ACTION_STREAM_OP ||
         action == ACTION_INTEROP)

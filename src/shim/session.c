@@ -17,6 +17,7 @@
 #include "shim/test_name.h"
 #include "shim/thread.h"
 #include "shim/timing.h"
+#include "spool/presence.h"
 
 enum state {
     STATE_NEW,
@@ -32,6 +33,14 @@ static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static char trace_path[PATH_MAX], problem[PATH_MAX + 256];
 static pid_t recorded_pid;
 static atomic_bool exiting;
+
+/* The collector acts on these, so that the shim does the same inside a window and outside it. */
+static const struct {
+    const char *name, *variable;
+} collector_options[] = {{"delay", "CUAUDIT_DELAY"},
+                         {"duration", "CUAUDIT_DURATION"},
+                         {"profiler_range", "CUAUDIT_PROFILER_RANGE"},
+                         {"max_size", "CUAUDIT_MAX_SIZE"}};
 
 static bool is_recorded_variable(const char *entry)
 {
@@ -56,6 +65,9 @@ static void describe_process(void)
         emit_texts(RECORD_OPTION, NO_BODY, "exact", "1");
     if (options.host_races)
         emit_texts(RECORD_OPTION, NO_BODY, "host_races", "1");
+    for (size_t i = 0; i < COUNT_OF(collector_options); i++)
+        if (variable_is_set(collector_options[i].variable))
+            emit_texts(RECORD_OPTION, NO_BODY, collector_options[i].name, getenv(collector_options[i].variable));
     for (char **entry = environ; entry && *entry; entry++)
         if (is_recorded_variable(*entry))
             emit_texts(RECORD_VARIABLE, NO_BODY, *entry);
@@ -87,13 +99,14 @@ static const char *begin_recording(void)
         probe_before_work(trace_path);
     int error = spool_create(&spool, trace_path);
     if (error) {
-        snprintf(problem, sizeof problem, "cannot write beside %s: %s", trace_path, strerror(-error));
+        snprintf(problem, sizeof problem, "cannot make a spool for %s: %s", trace_path,
+                 error == -EREMOTE ? "another host is recording into it; put %h in its name" : strerror(-error));
         return problem;
     }
     for (unsigned i = 0; i < API_COUNT; i++)
         spool_define_api(&spool, i, apis[i].name, apis[i].layer, apis[i].action, apis[i].flags & API_ASYNCHRONOUS);
     if (!adopts_orphans() && !collector_ensure(trace_path, problem, sizeof problem)) {
-        spool_discard(&spool);
+        spool_discard(&spool, trace_path);
         return problem;
     }
     recorded_pid = getpid();
@@ -162,9 +175,11 @@ static void exit_ends(int status, void *unused)
     (void)unused;
     if (!is_recorded_process())
         return;
+    /* Its collector may have been killed. Asked first, since that leaves by itself once we have exited. */
+    bool is_alone = !spool.header->released && !collector_is_running(trace_path);
     spool.header->exit_status = status & 0xff;
     spool.header->exited = true;
-    if (adopts_orphans() && !collector_ensure(trace_path, problem, sizeof problem))
+    if (is_alone && !collector_ensure(trace_path, problem, sizeof problem))
         dprintf(STDERR_FILENO, "cuaudit: the recording was not collected: %s\n", problem);
     else
         collector_await(trace_path, spool.header);

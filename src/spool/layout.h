@@ -3,8 +3,8 @@
  *   header | segment | segment | ...         segment = CHUNKS_PER_SEGMENT chunks
  *
  * Both sides map it. A thread takes a FREE chunk, appends while it is ACTIVE and leaves it SEALED; the collector
- * frees it once its records are committed. Disk space is reserved before it is mapped, so that a full disk cannot
- * raise SIGBUS in the program. */
+ * frees it once its records are committed and it has saved its own state. Disk space is reserved before it is
+ * mapped, so that a full disk cannot raise SIGBUS in the program. */
 #pragma once
 
 #include <stdatomic.h>
@@ -15,6 +15,7 @@
 #define SPOOL_MAGIC UINT64_C(0x6c6f6f7073617563)
 #define SPOOL_FOLDER_SUFFIX "-spool"
 #define SPOOL_FILE_SUFFIX ".spool"
+#define SPOOL_STATE_SUFFIX ".state"
 
 enum {
     SPOOL_VERSION = 1,
@@ -34,6 +35,14 @@ struct spool_api {
     _Atomic uint8_t defined;
 };
 
+/* What the next collector can do if this one dies. */
+enum spool_claim {
+    SPOOL_UNCLAIMED,
+    SPOOL_BEYOND_RESUMING, /* Chunks may have been reused, and nothing was saved. */
+    SPOOL_WHOLE,           /* Read it again from its start. */
+    SPOOL_SAVED            /* Go on from the file of state beside it. */
+};
+
 struct spool_header {
     uint64_t magic;
     uint32_t version;
@@ -43,12 +52,14 @@ struct spool_header {
 
     /* Written by the shim. */
     _Atomic uint32_t segments;
-    _Atomic int32_t cut_off; /* The errno that stopped the recording; EINTR for an exit inside a call. */
+    /* The errno that stopped the recording: EINTR for an exit inside a call, ECANCELED from a collector that
+     * failed. */
+    _Atomic int32_t cut_off;
     int32_t exit_status;
     _Atomic uint32_t exited;
 
     /* Written by the collector. */
-    _Atomic uint32_t claimed;
+    _Atomic uint32_t claimed;        /* An enum spool_claim. */
     _Atomic uint32_t released;       /* Nobody will read further: stop recording, stop waiting. */
     _Atomic uint32_t awaited_by_run; /* So the process need not wait at its exit. */
     _Atomic uint64_t progress;

@@ -9,12 +9,13 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/paths.h"
+#include "spool/folder.h"
 #include "spool/presence.h"
 
 struct lane {
-    uint32_t thread, sequence, offset;
-    struct chunk *chunk; /* NULL between chunks. */
+    uint32_t thread;
+    uint32_t sequence, offset; /* Of the chunk that it is in, or waits for. */
+    struct chunk *chunk;       /* NULL between chunks. */
     const struct record *next;
 };
 
@@ -63,14 +64,19 @@ static int is_spool_file(const struct dirent *entry)
     return ends_with(entry->d_name, SPOOL_FILE_SUFFIX);
 }
 
-char **spool_list(const char *trace)
+static int is_state_file(const struct dirent *entry)
+{
+    return strstr(entry->d_name, SPOOL_FILE_SUFFIX SPOOL_STATE_SUFFIX) != NULL;
+}
+
+static char **list_files(const char *trace, int (*is_wanted)(const struct dirent *entry))
 {
     char folder[PATH_MAX], path[PATH_MAX];
     char **paths = NULL;
     struct dirent **entries = NULL;
-    if (!path_format(folder, "%s" SPOOL_FOLDER_SUFFIX, trace))
+    if (!spool_folder_path(folder, trace))
         return NULL;
-    int count = scandir(folder, &entries, is_spool_file, alphasort);
+    int count = scandir(folder, &entries, is_wanted, alphasort);
     for (int i = 0; i < count; i++) {
         if (path_format(path, "%s/%s", folder, entries[i]->d_name))
             arrput(paths, xstrdup(path));
@@ -80,6 +86,11 @@ char **spool_list(const char *trace)
     return paths;
 }
 
+char **spool_list(const char *trace)
+{
+    return list_files(trace, is_spool_file);
+}
+
 void spool_list_free(char **paths)
 {
     arr_each(path, paths)
@@ -87,11 +98,16 @@ void spool_list_free(char **paths)
     arrfree(paths);
 }
 
-void spool_remove_folder(const char *trace)
+void spool_tidy(const char *trace)
 {
-    char folder[PATH_MAX];
-    if (path_format(folder, "%s" SPOOL_FOLDER_SUFFIX, trace))
-        rmdir(folder);
+    char spool[PATH_MAX], **states = list_files(trace, is_state_file);
+    arr_each(state, states) {
+        const char *suffix = strstr(path_base(*state), SPOOL_STATE_SUFFIX);
+        if (path_format(spool, "%.*s", (int)(suffix - *state), *state) && access(spool, F_OK))
+            unlink(*state);
+    }
+    spool_list_free(states);
+    spool_folder_remove(trace, false);
 }
 
 /* Returns NULL with errno set; ENODATA if the file is too short. */
@@ -175,17 +191,34 @@ static uint64_t chunk_key(uint32_t thread, uint32_t sequence)
     return (uint64_t)thread << 32 | sequence;
 }
 
+static struct lane *lane_for(struct spool_reader *reader, uint32_t thread)
+{
+    if (!hmget(reader->lane_of_thread, thread)) {
+        arrput(reader->lanes, (struct lane){.thread = thread});
+        hmput(reader->lane_of_thread, thread, arrlen(reader->lanes));
+    }
+    return &reader->lanes[hmget(reader->lane_of_thread, thread) - 1];
+}
+
+static void free_chunk(struct chunk *chunk)
+{
+    memset((void *)chunk->counts, 0, sizeof chunk->counts);
+    chunk->used = 0;
+    chunk->state = CHUNK_FREE;
+}
+
 static void notice_chunk(struct spool_reader *reader, struct chunk *chunk)
 {
     if (chunk->state == CHUNK_FREE || hmget(reader->known, (uintptr_t)chunk))
         return;
     uint32_t thread = chunk->thread;
+    if (chunk->sequence <
+        lane_for(reader, thread)->sequence) { /* An earlier collector died as it was freeing it. */
+        free_chunk(chunk);
+        return;
+    }
     hmput(reader->known, (uintptr_t)chunk, true);
     hmput(reader->waiting, chunk_key(thread, chunk->sequence), (intptr_t)chunk);
-    if (!hmget(reader->lane_of_thread, thread)) {
-        arrput(reader->lanes, (struct lane){.thread = thread});
-        hmput(reader->lane_of_thread, thread, arrlen(reader->lanes));
-    }
 }
 
 static void notice_new_chunks(struct spool_reader *reader)
@@ -210,8 +243,6 @@ static bool enter_next_chunk(struct spool_reader *reader, struct lane *lane)
     if (!lane->chunk)
         return false;
     (void)hmdel(reader->waiting, key);
-    lane->sequence++;
-    lane->offset = 0;
     return true;
 }
 
@@ -237,7 +268,7 @@ static bool look_ahead(struct spool_reader *reader, struct lane *lane)
         if (!sealed)
             return false;
         arrput(reader->spent, lane->chunk);
-        lane->chunk = NULL;
+        *lane = (struct lane){lane->thread, lane->sequence + 1};
     }
     return false;
 }
@@ -298,12 +329,32 @@ void spool_recycle(struct spool_reader *reader)
     arr_each(spent, reader->spent) {
         struct chunk *chunk = *spent;
         add_counts(reader->recycled_counts, chunk);
-        memset((void *)chunk->counts, 0, sizeof chunk->counts);
         (void)hmdel(reader->known, (uintptr_t)chunk);
-        chunk->used = 0;
-        chunk->state = CHUNK_FREE;
+        free_chunk(chunk);
     }
     arrclear(reader->spent);
+}
+
+size_t spool_spent_chunks(const struct spool_reader *reader)
+{
+    return arrlenu(reader->spent);
+}
+
+void spool_tell(const struct spool_reader *reader, struct spool_position *position)
+{
+    position->places = NULL;
+    arr_each(lane, reader->lanes)
+        arrput(position->places, ((struct spool_place){lane->thread, lane->sequence, lane->offset}));
+    memcpy(position->counts, reader->recycled_counts, sizeof position->counts);
+    arr_each(spent, reader->spent)
+        add_counts(position->counts, *spent);
+}
+
+void spool_seek(struct spool_reader *reader, const struct spool_position *position)
+{
+    arr_each(place, position->places)
+        *lane_for(reader, place->thread) = (struct lane){place->thread, place->sequence, place->offset};
+    memcpy(reader->recycled_counts, position->counts, sizeof position->counts);
 }
 
 void spool_counts(const struct spool_reader *reader, uint64_t *counts)

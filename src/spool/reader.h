@@ -11,8 +11,8 @@ struct spool_reader;
 /* The spool files waiting beside `trace`, oldest first, as an stb_ds array. */
 char **spool_list(const char *trace);
 void spool_list_free(char **paths);
-/* Removes the folder if it is empty. */
-void spool_remove_folder(const char *trace);
+/* Removes the files of state whose spools are gone, and the folder if that empties it. */
+void spool_tidy(const char *trace);
 
 /* Returns NULL and sets *problem if the file cannot be read by this build. */
 struct spool_reader *spool_open(const char *path, const char **problem);
@@ -31,6 +31,20 @@ void spool_begin_pass(struct spool_reader *reader, bool final);
 const struct record *spool_next(struct spool_reader *reader, uint32_t *thread);
 /* Gives the chunks that were read to their end back to the writer. Call it once their records are safe. */
 void spool_recycle(struct spool_reader *reader);
+/* How many that would be. */
+size_t spool_spent_chunks(const struct spool_reader *reader);
+
+/* How far the reading has come, as it will stand once the spent chunks are recycled. */
+struct spool_position {
+    struct spool_place {
+        uint32_t thread, sequence, offset;
+    } * places; /* An stb_ds array. */
+    uint64_t counts[SPOOL_MAX_APIS];
+};
+void spool_tell(const struct spool_reader *reader, struct spool_position *position);
+/* For a reader that has read nothing yet. */
+void spool_seek(struct spool_reader *reader, const struct spool_position *position);
+
 /* How often each entry point was called without being logged. `counts` has SPOOL_MAX_APIS items. */
 void spool_counts(const struct spool_reader *reader, uint64_t *counts);
 

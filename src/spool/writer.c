@@ -6,10 +6,9 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/paths.h"
+#include "spool/folder.h"
 #include "spool/presence.h"
 
 enum {
@@ -41,11 +40,12 @@ static void *reserve_and_map(int fd, off_t offset, size_t size)
 }
 
 /* A finishing collector removes the folder when it finds it empty, so making it may take more than one try. */
-static int create_in_folder(const char *folder, const char *path)
+static int create_in_folder(const char *trace, const char *path)
 {
     int fd = -1;
     for (int attempt = 0; attempt < CREATE_ATTEMPTS; attempt++) {
-        if (mkdir(folder, 0700) && errno != EEXIST)
+        errno = spool_folder_make(trace);
+        if (errno)
             break;
         fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (fd >= 0 || errno != ENOENT)
@@ -58,11 +58,11 @@ int spool_create(struct spool_writer *writer, const char *trace)
 {
     char folder[PATH_MAX], draft[PATH_MAX];
     int64_t start_ns = now_ns();
-    if (!path_format(folder, "%s" SPOOL_FOLDER_SUFFIX, trace) ||
+    if (!spool_folder_path(folder, trace) ||
         !path_format(writer->path, "%s/%020lld-%d" SPOOL_FILE_SUFFIX, folder, (long long)start_ns, (int)getpid()) ||
         !path_format(draft, "%s.new", writer->path))
         return -ENAMETOOLONG;
-    int fd = create_in_folder(folder, draft);
+    int fd = create_in_folder(trace, draft);
     if (fd < 0)
         return -errno;
 
@@ -91,13 +91,11 @@ int spool_create(struct spool_writer *writer, const char *trace)
     return 0;
 }
 
-void spool_discard(struct spool_writer *writer)
+void spool_discard(struct spool_writer *writer, const char *trace)
 {
-    char folder[PATH_MAX];
     writer->header->released = true;
     unlink(writer->path);
-    if (path_format(folder, "%.*s", (int)(path_base(writer->path) - writer->path), writer->path))
-        rmdir(folder);
+    spool_folder_remove(trace, false);
 }
 
 void spool_define_api(struct spool_writer *writer, unsigned index, const char *name, enum layer layer,

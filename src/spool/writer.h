@@ -27,7 +27,7 @@ struct spool_lane {
 /* Creates the spool for `trace`. Returns 0 or -errno. A forked child does not inherit the mappings. */
 int spool_create(struct spool_writer *writer, const char *trace);
 /* Removes the files of a spool that no collector will read. */
-void spool_discard(struct spool_writer *writer);
+void spool_discard(struct spool_writer *writer, const char *trace);
 void spool_define_api(struct spool_writer *writer, unsigned index, const char *name, enum layer layer,
                       enum action action, bool asynchronous);
 

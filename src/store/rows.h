@@ -166,6 +166,11 @@ struct table_layout {
     int column_count;
 };
 
+/* The tables that say more about a call, and their column for its id. Ends with a NULL table. */
+extern const struct call_part {
+    const char *table, *column;
+} call_parts[];
+
 const struct table_layout *table_layout(enum table table);
 /* Equal for rows of one table whose fields are equal. */
 uint64_t hash_row(uint64_t seed, enum table table, const void *row);

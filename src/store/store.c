@@ -4,10 +4,12 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "base/paths.h"
 #include "store/format.h"
 
 enum {
     BUSY_TIMEOUT_MS = 10000,
+    READER_TIMEOUT_MS = 60 * 60 * 1000,
     CLOSE_TIMEOUT_MS = 200,
     MAX_CELLS = 24
 };
@@ -128,7 +130,11 @@ struct store *store_open_to_write(const char *path)
     /* Before the write-ahead log is on, so that the file's own header names the format from the start. */
     upgrade(store);
     execute(store, "COMMIT");
-    execute(store, "PRAGMA journal_mode = WAL; BEGIN");
+    /* The log needs memory that all readers share, which hosts cannot. Without it, a commit waits for them. */
+    bool is_remote = is_on_network(path);
+    if (is_remote && store->db)
+        sqlite3_busy_timeout(store->db, READER_TIMEOUT_MS);
+    execute(store, is_remote ? "PRAGMA synchronous = NORMAL; BEGIN" : "PRAGMA journal_mode = WAL; BEGIN");
     return store;
 }
 
@@ -162,12 +168,34 @@ const char *store_error(const struct store *store)
     return store->error;
 }
 
-int64_t store_new_id(struct store *store, enum table table)
+int64_t store_last_id(struct store *store, enum table table)
 {
     if (!store->tables[table].last_id)
         store->tables[table].last_id =
             store_number(store, arena_format(&store->arena, "SELECT max(id) FROM %s", table_layout(table)->name));
-    return ++store->tables[table].last_id;
+    return store->tables[table].last_id;
+}
+
+void store_raise_last_id(struct store *store, enum table table, int64_t id)
+{
+    if (store_last_id(store, table) < id)
+        store->tables[table].last_id = id;
+}
+
+int64_t store_new_id(struct store *store, enum table table)
+{
+    return store->tables[table].last_id = store_last_id(store, table) + 1;
+}
+
+void store_execute(struct store *store, const char *format, ...)
+{
+    char *sql;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&sql, format, arguments);
+    va_end(arguments);
+    execute(store, must_have(length < 0 ? NULL : sql));
+    free(sql);
 }
 
 static int64_t null_number(enum column_type type)

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
+#include "base/util.h"
 #include "store/rows.h"
 
 struct store;
@@ -22,6 +23,10 @@ int64_t store_new_id(struct store *store, enum table table);
 void store_put_row(struct store *store, enum table table, const void *row); /* Replaces a row of the same key. */
 void store_set_number(struct store *store, enum table table, const char *column, int64_t key, int64_t value);
 void store_set_text(struct store *store, enum table table, const char *column, int64_t key, const char *value);
+/* The highest id that has been given out. Raising it keeps the ids of deleted rows from coming again. */
+int64_t store_last_id(struct store *store, enum table table);
+void store_raise_last_id(struct store *store, enum table table, int64_t id);
+void store_execute(struct store *store, const char *format, ...) PRINTF_LIKE(2, 3);
 void store_commit(struct store *store);
 
 /* The rows with this key, in order. They last as long as the store. */

@@ -89,7 +89,11 @@ def test_false_dependency_shows_the_needless_edge_and_the_replay(page, bench):
         return sorted(x for row in page.all(selector) for x in page.painted(colour, row.rect))
 
     assert drawn("kernel", ".heading.replayed")[-1] == pytest.approx(drawn("kernel", ".heading.lane")[-1], abs=5)
-    assert drawn("pinned", ".heading.replayed")[-1] < drawn("kernel", ".heading.lane")[-1] < drawn("pinned", ".heading.lane")[0]
+    assert (
+        drawn("pinned", ".heading.replayed")[-1]
+        < drawn("kernel", ".heading.lane")[-1]
+        < drawn("pinned", ".heading.lane")[0]
+    )
     page.click("#verdict")
     assert not page.all(".heading.replayed")
 

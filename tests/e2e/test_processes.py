@@ -5,33 +5,17 @@ import resource
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
-from harness import Trace, wait_until
+from harness import Trace, collectors_of, preloaded, wait_until
 
 both_ways = pytest.mark.parametrize("bare", [False, True], ids=["run", "bare"])
-
-
-def preloaded(bench, output="trace.db"):
-    return {"LD_PRELOAD": bench.shim, "CUAUDIT_OUTPUT": output}
 
 
 def start_server(bench, *launcher, **options):
     server = bench.start(*launcher, bench.programs / "process", "serves", stdin=subprocess.PIPE, **options)
     assert server.stdout.readline() == "ready\n"
     return server
-
-
-def collectors_of(bench):
-    def command_line(process):
-        try:
-            return (process / "cmdline").read_bytes()
-        except OSError:
-            return b""
-
-    wanted = f"{bench.tool}\0collect\0{bench.folder}/trace.db\0".encode()
-    return [int(process.name) for process in Path("/proc").glob("[0-9]*") if command_line(process) == wanted]
 
 
 @both_ways
@@ -162,7 +146,7 @@ def test_output_name_takes_host_process_and_rank(bench):
     assert bench.files() == [f"{os.uname().nodename}-{child.pid}-5-%.db"]
 
 
-@pytest.mark.parametrize(("output", "reason"), [("notes.txt", "not a cuaudit trace"), ("absent/t.db", "cannot write")])
+@pytest.mark.parametrize(("output", "reason"), [("notes.txt", "not a cuaudit trace"), ("absent/t.db", "cannot make a spool")])
 def test_program_runs_on_if_it_cannot_be_recorded(bench, output, reason):
     (bench.folder / "notes.txt").write_text("mine")
     done = bench.record("process", "clean", bare=True, name=output).process
@@ -204,9 +188,9 @@ def test_report_collects_a_spool_that_no_collector_reached(bench):
         os.kill(collector, signal.SIGKILL)
         server.kill()
     wait_until(lambda: not collectors_of(bench))
-    assert "a collector stopped" in trace.report(status=2)["summary"]["blind_spots"][0]
-    assert trace.column("SELECT ending FROM processes") == ["lost", "abrupt"]
-    assert trace.value("SELECT count(*) FROM calls WHERE action = 'memset' AND process_id = 2") == 10
+    assert trace.report()["summary"]["complete"]
+    assert trace.column("SELECT ending FROM processes") == ["abrupt", "abrupt"]
+    assert trace.column("SELECT count(*) FROM calls WHERE action = 'memset' GROUP BY process_id") == [10, 10]
     assert bench.files() == ["trace.db"]
 
 

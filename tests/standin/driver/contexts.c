@@ -1,4 +1,6 @@
 /* contexts.c - primary, created and green contexts, each thread's stack of them, and peer access. */
+#include <cudaProfiler.h>
+
 #include "driver.h"
 
 static struct table contexts = {.noun = "context", .object_size = sizeof(struct context)};
@@ -351,3 +353,6 @@ static CUresult get_stream_contexts(CUstream handle, CUcontext *out, CUgreenCtx 
 
 WITH_PTSZ(cuStreamGetCtx_v2, (CUstream stream, CUcontext *out, CUgreenCtx *green),
           get_stream_contexts(stream, out, green));
+
+ENTRY(cuProfilerStart, NEEDS_CONTEXT, (void), CUDA_SUCCESS);
+ENTRY(cuProfilerStop, NEEDS_CONTEXT, (void), CUDA_SUCCESS);

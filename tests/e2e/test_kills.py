@@ -1,0 +1,159 @@
+"""Whatever is killed, and whenever, every call that had returned is in the trace."""
+
+import mmap
+import os
+import random
+import signal
+import struct
+import subprocess
+import time
+from contextlib import suppress
+
+import pytest
+from harness import Trace, collectors_of, find_python, line_of, preloaded, wait_until
+
+pytestmark = pytest.mark.standin
+
+REQUEST = [
+    "allocate_async", "memset", "create", "event_record", "stream_wait", "launch", "copy", "graph_launch",
+    "event_record", "stream_wait", "free_async", "destroy", "stream_sync",
+]  # fmt: skip
+STEPS = 26_000  # Enough for the collector to reuse its chunks.
+
+
+class Server:
+    def __init__(self, bench, *commands, env=None):
+        self.bench, self.trace = bench, Trace(bench, bench.folder / "trace.db")
+        (bench.folder / "steps").write_bytes(bytes(8))
+        with open(bench.folder / "steps", "r+b") as file:
+            self.counter = mmap.mmap(file.fileno(), 8)
+        settings = preloaded(bench) | {"STANDIN_SLEEP": "0"} | (env or {})
+        self.process = bench.start(
+            bench.programs / "server", "count", "ready", *commands, env=settings, stdin=subprocess.PIPE
+        )
+        assert self.process.stdout.readline() == "ready\n"
+
+    def steps(self):
+        return struct.unpack("Q", self.counter)[0]
+
+    def kill_collector(self):
+        for collector in collectors_of(self.bench):
+            with suppress(ProcessLookupError):
+                os.kill(collector, signal.SIGKILL)
+
+    def check(self, errors=0):
+        """The steps are all there, once each and in order, with all that they refer to."""
+        self.process.communicate()
+        trace = self.trace
+        report = trace.report()
+        assert report["summary"]["complete"]
+        assert report["summary"]["errors"] == errors
+        actions = trace.column("SELECT action FROM calls WHERE function = 'take_step' AND result = 0 ORDER BY id")
+        assert len(actions) - self.steps() in (0, 1)
+        assert actions == (REQUEST * (len(actions) // len(REQUEST) + 1))[: len(actions)]
+        assert trace.value("SELECT count(*) FROM objects WHERE variant IN ('unseen', 'unknown')") == 0
+        assert trace.value("SELECT count(*) FROM objects WHERE kind = 'event'") == 1 + actions.count("create")
+        assert trace.value("SELECT count(*) FROM launches WHERE result = 0 AND kernel IS NOT 'fill'") == 0
+        assert trace.value("SELECT count(*) FROM ranges") - actions.count("allocate_async") in (0, 1)
+        assert trace.value("SELECT count(*) FROM processes") == 1
+        wait_until(lambda: self.bench.files() == ["steps", "trace.db"])
+        return trace
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_kill_at_a_seeded_moment(bench, seed):
+    if bench.sanitized and seed % 10:
+        pytest.skip("a tenth is enough under the sanitizers")
+    chance = random.Random(seed)
+    victims = chance.choice([["program"], ["collector"], ["collector", "program"], ["program", "collector"]])
+    server = Server(bench, f"steps={STEPS // 2}", f"thread={STEPS // 4}", f"steps={STEPS // 4}", "read")
+    moment = chance.randrange(STEPS)
+    while server.steps() < moment:
+        time.sleep(0.0005)
+    for victim in victims:
+        time.sleep(chance.choice([0, 0, 0.01, 0.05, 0.15]) if victim == "collector" else 0)
+        server.process.kill() if victim == "program" else server.kill_collector()
+    server.check()
+    assert "program" in victims or server.steps() == STEPS
+
+
+def test_each_new_collector_goes_on_from_the_last(bench):
+    rounds = 4
+    server = Server(bench, *[f"steps={STEPS}", "read"] * rounds, "race")
+    for done in range(1, rounds + 1):
+        stored = "SELECT count(*) FROM calls WHERE function = 'take_step'"
+        wait_until(lambda: server.trace.value(stored) == done * STEPS)  # noqa: B023
+        assert [path.suffix for path in sorted((bench.folder / "trace.db-spool").iterdir())] == [".spool", ".state"]
+        server.kill_collector()
+        wait_until(lambda: not collectors_of(bench))
+        bench.start(bench.tool, "collect", server.trace.path, stdout=None, stderr=subprocess.DEVNULL)
+        server.process.stdin.write("\n")
+        server.process.stdin.flush()
+    trace = server.check(errors=1)
+    [race] = trace.findings("stream-race")
+    assert [site["line"] for site in race["sites"][:3]] == [
+        line_of(mark, "server.c") for mark in ("race", "node", "data")
+    ]
+    assert trace.value("SELECT count(*) FROM launches WHERE gpu_ns IS NULL") == 0
+    assert trace.value("SELECT count(*) FROM gpu_activities WHERE call_id IS NULL") == 0
+    assert trace.value("SELECT count(*) FROM gpu_activities WHERE kernel = 'fill'") == rounds * STEPS // len(REQUEST)
+
+
+def test_python_lines_survive_a_new_collector(bench):
+    script = bench.folder / "loop.py"
+    script.write_text(
+        "import ctypes, sys\n"
+        "driver, context = ctypes.CDLL('libcuda.so.1'), ctypes.c_void_p()\n"
+        "driver.cuInit(0); driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0); driver.cuCtxSetCurrent(context)\n"
+        "for call in (driver.cuCtxSynchronize, driver.cuProfilerStop):\n"
+        "    for _ in range(40000): call()\n"
+        "    sys.stdin.readline()\n"
+    )
+    trace = Trace(bench, bench.folder / "trace.db")
+    settings = preloaded(bench) | {"LSAN_OPTIONS": "detect_leaks=0"}
+    with bench.start(find_python("3.12")[0], script, env=settings, stdin=subprocess.PIPE) as process:
+        wait_until(lambda: list(bench.folder.glob("*-spool/*.state")))
+        os.kill(*collectors_of(bench), signal.SIGKILL)
+        process.communicate("\n\n")
+    assert trace.value("SELECT count(*) FROM calls WHERE file LIKE '%loop.py' AND line = 5") == 80000
+
+
+@pytest.mark.parametrize("end", [f"signal={signal.SIGSEGV:d}", f"signal={signal.SIGTERM:d}", "_exit", "exec"])
+def test_other_ends_lose_nothing_even_without_a_collector(bench, end):
+    server = Server(bench, f"steps={STEPS}", "read", "steps=100", end, env={"ASAN_OPTIONS": "handle_segv=0"})
+    wait_until(lambda: server.steps() == STEPS)
+    server.kill_collector()
+    assert server.check().column("SELECT ending FROM processes") == ["abrupt"]
+    assert server.steps() == STEPS + 100
+
+
+def test_a_damaged_state_is_a_known_loss(bench):
+    server = Server(bench, f"steps={STEPS}", "read", "_exit")
+    wait_until(lambda: list(bench.folder.glob("*-spool/*.state")))
+    server.kill_collector()
+    server.process.communicate()
+    [state] = bench.folder.glob("*-spool/*.state")
+    state.write_bytes(state.read_bytes()[:-100])
+    assert "a collector stopped" in server.trace.report(status=2)["summary"]["blind_spots"][0]
+    assert bench.files() == ["steps", "trace.db"]
+
+
+def test_run_recovers_from_the_death_of_its_collector(bench):
+    command = [
+        bench.tool,
+        "run",
+        "--fail-on",
+        "error",
+        "--",
+        bench.programs / "server",
+        f"steps={STEPS}",
+        "ready",
+        "read",
+        "race",
+    ]
+    with bench.start(*command, stdin=subprocess.PIPE, env={"STANDIN_SLEEP": "0"}) as run:
+        run.stdout.readline()
+        children = subprocess.check_output(["pgrep", "-x", "cuaudit", "-P", str(run.pid)], text=True)
+        os.kill(int(children), signal.SIGKILL)
+        _, report = run.communicate()
+    assert (run.returncode, "error[stream-race]" in report, "incomplete" in report) == (1, True, False)

@@ -1,0 +1,154 @@
+"""Programs that hang or never end: live reports, windows, a limit on size, and containers."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from harness import Trace, line_of, preloaded, wait_until
+
+pytestmark = pytest.mark.standin
+
+REQUEST = 13
+FAST = {"STANDIN_SLEEP": "0"}
+
+
+def at(mark):
+    return line_of(mark, "server.c")
+
+
+def about_order(trace):
+    """Even a note of these rules would be false."""
+    harmless = ("leak", "redundant-sync", "false-dependency")
+    return [(f["rule"], f["severity"]) for f in trace.report()["findings"] if f["rule"] not in harmless]
+
+
+def test_report_says_where_a_hung_program_waits_and_for_what(bench):
+    trace = Trace(bench, bench.folder / "trace.db")
+    with bench.start(bench.programs / "server", "ready", "steps=13", "hang=30", env=preloaded(bench)) as server:
+        server.stdout.readline()
+        wait_until(lambda: trace.value("SELECT count(*) FROM calls WHERE line = ? AND result IS NULL", at("hang")))
+        [thread] = trace.report(status=2)["blocked"]
+        text = bench.cuaudit("report", trace.path, status=2).stdout
+        server.kill()
+    assert (thread["pid"], thread["site"]["call"], thread["site"]["line"]) == (
+        server.pid,
+        "cuStreamSynchronize",
+        at("hang"),
+    )
+    assert [(site["kernel"], site["line"]) for site in thread["awaited"]] == [("spin", at("spin"))]
+    assert 100_000_000 <= thread["elapsed_ns"] < 30e9
+    assert f"blocked: thread {server.pid} (server) of process {server.pid} has been in cuStreamSynchronize for " in text
+    assert "\n  waiting for kernel `spin` on non-blocking stream #" in text
+    assert " ended in cuStreamSynchronize, at " in bench.cuaudit("report", trace.path).stdout
+
+
+def test_a_finished_program_has_no_blocked_thread(bench):
+    assert bench.record("server", "steps=13").report()["blocked"] == []
+
+
+@pytest.mark.parametrize("first", range(REQUEST))
+def test_no_edge_of_a_window_gives_a_finding(bench, first):
+    commands = [f"steps={first}"]
+    for inside in range(1, REQUEST + 1):
+        for outside in (1, 4, 9):
+            commands += ["start", f"steps={inside}", "stop", f"steps={outside}"]
+    trace = bench.record("server", *commands, flags=["--profiler-range"], env=FAST)
+    assert about_order(trace) == []
+    assert trace.report()["summary"]["complete"]
+    assert "outside the recording's window" in trace.blind_spots()
+
+
+def race_lines(trace):
+    return [
+        ([site["line"] for site in f["sites"][:3]], f["severity"], f["count"]) for f in trace.findings("stream-race")
+    ]
+
+
+def test_a_window_keeps_its_own_work_and_knows_what_was_made_before(bench):
+    commands = ["steps=130", "race", "start", "steps=26", "race", "stop", "steps=130", "race"]
+    trace = bench.record("server", *commands, flags=["--profiler-range"])
+    assert race_lines(trace) == [([at("race"), at("node"), at("data")], "error", 1)]
+    assert trace.rows("SELECT kernel, gpu_ns > 0 FROM launches") == [("fill", 1)] * 2
+    assert trace.value("SELECT count(*) FROM gpu_activities WHERE kind = 'kernel'") == 2
+    assert trace.value("SELECT count(*) FROM ranges") == 2
+    assert trace.column("SELECT kind FROM gaps ORDER BY time_ns") == ["paused", "resumed", "paused"]
+
+
+def test_a_window_by_the_clock(bench):
+    commands = ["steps=13", "sleep=1500", "steps=26", "sleep=2000", "steps=52"]
+    trace = bench.record("server", *commands, flags=["--delay", "1", "--duration", "2000ms"])
+    assert trace.value("SELECT count(*) FROM launches") == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "between"),
+    [(["--profiler-range"], ["start"]), (["--max-size", "4M"], ["launches=120000"])],
+    ids=["window", "size"],
+)
+def test_a_wait_for_a_value_that_is_left_out_gives_no_error(bench, flags, between):
+    trace = bench.record("server", "wait_for_flag", *between, "raise_flag", flags=flags, env=FAST)
+    assert trace.count("cuStreamWaitValue32_v2") == 0
+    assert {finding["severity"] for finding in trace.findings("stream-race")} == {"warning"}
+
+
+@pytest.mark.parametrize("steps", [260_000, 260_013])
+def test_max_size_keeps_the_newest_history(bench, steps):
+    trace = bench.record("server", "race", f"steps={steps}", "race", flags=["--max-size", "4M"], env=FAST)
+    assert 1 << 20 < trace.path.stat().st_size <= 4 << 20
+    assert about_order(trace) == [("stream-race", "error")]
+    assert race_lines(trace) == [([at("race"), at("node"), at("data")], "error", 1)]
+    [edge] = trace.column("SELECT time_ns FROM gaps WHERE kind = 'trimmed'")
+    first, last, count = trace.rows("SELECT min(id), max(id), count(*) FROM calls WHERE start_ns >= ?", edge)[0]
+    assert last - first + 1 == count > 10_000
+    assert trace.value("SELECT count(*) FROM calls WHERE start_ns < ?", edge) < 30
+    assert trace.value("SELECT count(*) FROM launches WHERE kernel IS NULL") == 0
+    assert [f["message"] for f in trace.findings("leak")] == [
+        f["message"] for f in bench.record("server", name="short.db").findings("leak")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [
+        ("--delay=soon", "a time like"),
+        ("--duration=0", "a time like"),
+        ("--max-size=500", "at least 4M"),
+        ("--max-size=-1G", "a size like"),
+        ("--spool-dir=none", "cannot keep the spool in none"),
+    ],
+)
+def test_a_bad_limit_is_refused_before_the_program_runs(bench, option, words):
+    assert words in bench.complaint("run", option, "--", "touch", "ran")
+    assert bench.files() == []
+
+
+def test_a_bad_variable_under_a_bare_preload_loses_nothing(bench):
+    trace = bench.record("server", "steps=13", bare=True, env={"CUAUDIT_DELAY": "soon"})
+    assert "the option delay was ignored" in trace.blind_spots()
+    assert trace.value("SELECT count(*) FROM launches") == 1
+
+
+ORPHANS = """
+import os, subprocess, sys, time
+subprocess.run(["sh", "-c", "true & true & true &"])
+time.sleep(0.5)
+states = [open(f"/proc/{pid}/stat").read().split()[2] for pid in os.listdir("/proc") if pid.isdigit()]
+print(os.getppid(), states.count("Z"), flush=True)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+def test_run_works_as_a_containers_first_process(bench):
+    container = ["unshare", *(["--map-root-user"] if os.geteuid() else []), "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*container, "true"], capture_output=True).returncode:
+        pytest.skip("this system gives no PID namespaces")
+    program = [sys.executable, "-c", ORPHANS, bench.programs / "server", "steps=26", "ready", "sleep=60000"]
+    with bench.start(*container, bench.tool, "run", "--", *program, env={"LSAN_OPTIONS": "detect_leaks=0"}) as outer:
+        assert [outer.stdout.readline() for _ in range(2)] == ["1 0\n", "ready\n"]
+        os.kill(int(subprocess.check_output(["pgrep", "-P", str(outer.pid)])), signal.SIGTERM)
+        assert outer.wait(30) == 128 + signal.SIGTERM
+    trace = Trace(bench, bench.folder / "trace.db")
+    assert bench.files() == ["trace.db"]
+    assert (trace.report()["summary"]["complete"], trace.value("SELECT count(*) FROM launches")) == (True, 2)

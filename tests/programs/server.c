@@ -1,0 +1,160 @@
+/* A correct server, whose requests lean on all kinds of order. Its arguments are commands, some as NAME=NUMBER. */
+#include <cudaProfiler.h>
+#include <fcntl.h>
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common.h"
+
+enum {
+    STEPS_IN_REQUEST = 13
+};
+
+static CUcontext context;
+static CUstream front, back;
+static CUevent handed, done;
+static CUdeviceptr data, reply, scratch;
+static CUfunction fill;
+static CUgraphExec exec;
+static uint64_t own_count, *volatile steps_taken = &own_count;
+
+/* One driver call each, so that a window or a kill can fall between any two. */
+static void take_step(void)
+{
+    uint64_t step = *steps_taken % STEPS_IN_REQUEST;
+    if (step == 0)
+        nvtxRangePushA("request");
+    CHECK(step == 0    ? cuMemAllocAsync(&scratch, BYTES, front)
+          : step == 1  ? cuMemsetD8Async(data, 1, BYTES, front)
+          : step == 2  ? cuEventCreate(&handed, CU_EVENT_DISABLE_TIMING)
+          : step == 3  ? cuEventRecord(handed, front)
+          : step == 4  ? cuStreamWaitEvent(back, handed, 0)
+          : step == 5  ? FILL(fill, back, scratch)
+          : step == 6  ? cuMemcpyDtoDAsync(reply, data, BYTES, back)
+          : step == 7  ? cuGraphLaunch(exec, back)
+          : step == 8  ? cuEventRecord(done, back)
+          : step == 9  ? cuStreamWaitEvent(front, done, 0)
+          : step == 10 ? cuMemFreeAsync(scratch, front)
+          : step == 11 ? cuEventDestroy(handed)
+                       : cuStreamSynchronize(front));
+    if (step == STEPS_IN_REQUEST - 1)
+        nvtxRangePop();
+    ++*steps_taken;
+}
+
+static void set_up(void)
+{
+    CUgraph graph;
+    context = use_device(0);
+    front = new_stream(CU_STREAM_NON_BLOCKING);
+    back = new_stream(CU_STREAM_NON_BLOCKING);
+    done = new_event();
+    CHECK(cuMemAlloc(&data, BYTES)); /* at: data */
+    reply = device_buffer();
+    fill = load_function("fill");
+    CHECK(cuStreamBeginCapture(back, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuMemsetD8Async(data, 2, BYTES, back)); /* at: node */
+    CHECK(cuStreamEndCapture(back, &graph));
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    CHECK(cuGraphDestroy(graph));
+}
+
+static void *take_steps(void *count)
+{
+    CHECK(cuCtxSetCurrent(context));
+    for (long i = 0; i < *(long *)count; i++)
+        take_step();
+    return NULL;
+}
+
+static void steps(long count)
+{
+    take_steps(&count);
+}
+
+static void steps_in_thread(long count)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, take_steps, &count));
+    CHECK(pthread_join(thread, NULL));
+}
+
+static void race(void)
+{
+    CHECK(cuGraphLaunch(exec, back));
+    CHECK(cuMemsetD8Async(data, 3, BYTES, front)); /* at: race */
+    CHECK(cuCtxSynchronize());
+}
+
+/* The wait makes `back` follow the first memset, which is issued later. */
+static void wait_for_flag(void)
+{
+    CHECK(cuMemsetD32(reply, 0, 1));
+    CHECK(cuCtxSynchronize());
+    CHECK(cuStreamWaitValue32(back, reply, 1, 0));
+}
+
+static void raise_flag(void)
+{
+    CHECK(cuMemsetD8Async(data, 4, BYTES, front));
+    CHECK(cuStreamWriteValue32(front, reply, 1, 0));
+    CHECK(cuMemsetD8Async(data, 5, BYTES, back));
+    CHECK(cuCtxSynchronize());
+}
+
+static void hang(long seconds)
+{
+    CUfunction spin = load_function("spin");
+    CHECK(FILL(fill, front, reply));
+    for (long i = 0; i < seconds; i++)
+        CHECK(LAUNCH(spin, 1, back, &(uint64_t){1000000000})); /* at: spin */
+    CHECK(cuStreamSynchronize(back));                          /* at: hang */
+}
+
+/* The count outlives any end of this process. */
+static void count_in_file(void)
+{
+    int fd = open("steps", O_RDWR);
+    steps_taken = mmap(NULL, sizeof *steps_taken, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    REQUIRE(steps_taken != MAP_FAILED);
+    close(fd);
+}
+
+static void obey(const char *command)
+{
+    size_t length = strcspn(command, "=");
+    long number = command[length] ? strtol(command + length + 1, NULL, 10) : 0;
+#define ON(name, action) \
+    if (length == strlen(name) && !strncmp(command, name, length)) { \
+        action; /* NOLINT(bugprone-macro-parentheses): it is a statement. */ \
+        return; \
+    }
+    ON("steps", steps(number))
+    ON("thread", steps_in_thread(number))
+    ON("launches", while (number--) CHECK(FILL(fill, front, data)))
+    ON("start", CHECK(cuProfilerStart()))
+    ON("stop", CHECK(cuProfilerStop()))
+    ON("sleep", usleep(number * 1000))
+    ON("race", race())
+    ON("wait_for_flag", wait_for_flag())
+    ON("raise_flag", raise_flag())
+    ON("hang", hang(number))
+    ON("count", count_in_file())
+    ON("ready", puts("ready"); fflush(stdout))
+    ON("read", getchar())
+    ON("signal", raise((int)number))
+    ON("_exit", _exit(0))
+    ON("exec", execlp("true", "true", NULL))
+    exit(98);
+}
+
+int main(int argc, char **argv)
+{
+    set_up();
+    for (int i = 1; i < argc; i++)
+        obey(argv[i]);
+    return 0;
+}
