@@ -98,15 +98,14 @@ static bool claim(struct known_finding *known, const struct finding *finding)
     return known->is_claimed = known->severity >= finding->severity || has_wandered;
 }
 
-/* Equal lines are numbered in source order, which an edit can change, and a race can show either side first. */
+/* Equal lines are numbered in source order, which an edit can change, and any occurrence can come first. */
 bool baseline_claim(struct baseline *baseline, const struct finding *finding)
 {
     if (claim(hmgetp_null(baseline->findings, key_of(finding->fingerprint)), finding))
         return true;
-    for (size_t side = 0; side < COUNT_OF(finding->stable_keys) && finding->stable_keys[side]; side++)
+    for (const struct stable_key *key = finding->stable_keys; key; key = key->next)
         for (int64_t twin = 0, missing = 0; missing < MOST_MISSING_TWINS; twin++) {
-            struct known_finding *known =
-                hmgetp_null(baseline->findings, fingerprint_of(finding->stable_keys[side], twin));
+            struct known_finding *known = hmgetp_null(baseline->findings, fingerprint_of(key->value, twin));
             if (claim(known, finding))
                 return true;
             missing = known ? 0 : missing + 1;

@@ -69,6 +69,12 @@ struct site {
     struct site_frame *stack; /* An stb_ds array, innermost first. */
 };
 
+/* What a fingerprint is made from. */
+struct stable_key {
+    uint64_t value;
+    const struct stable_key *next;
+};
+
 struct finding {
     const struct rule *rule;
     enum severity severity;
@@ -78,10 +84,9 @@ struct finding {
     struct site *sites;     /* An stb_ds array; the first is the one to blame. */
     int64_t bytes, host_ns; /* 0 unless the rule measures them. */
     const char *variant;    /* Tells the rule's findings at one site apart, in words that survive a rebuild. */
-    const char *mirrored_variant; /* For a race: the same, had its other side come first. */
     char fingerprint[17];
-    uint64_t stable_keys[2]; /* What the fingerprint is made from, and its mirror or 0. */
-    uint64_t place_key;      /* Equal for the hidden and the shown occurrences of one cause. */
+    const struct stable_key *stable_keys; /* Its own, then those of its other occurrences and sides. */
+    uint64_t place_key;                   /* Equal for the hidden and the shown occurrences of one cause. */
     size_t serial;
     const char **tests; /* stb_ds arrays; sorted by audit_finish(). */
     int64_t *ranks;

@@ -65,6 +65,19 @@ static struct call side_of(struct audit *audit, const struct party *party)
     return call;
 }
 
+static const char *stable_variant(struct audit *audit, const struct conflict *conflict, const struct party *other)
+{
+    return say(audit, "%d %s", conflict->kind, place_of(audit, other, true));
+}
+
+static void add_alias(struct audit *audit, struct finding *finding, const struct conflict *conflict,
+                      const struct party *blamed, const struct party *other)
+{
+    struct call origin = model_call(audit->model, blamed->origin_id);
+    origin.row.work_id = blamed->work_id;
+    finding_add_alias(audit, finding, stable_variant(audit, conflict, other), &origin);
+}
+
 struct finding *conflict_finding(struct audit *audit, const struct rule *rule, const struct conflict *conflict)
 {
     enum severity severity = conflict_severity(audit, conflict);
@@ -100,11 +113,12 @@ struct finding *conflict_finding(struct audit *audit, const struct rule *rule, c
         verdicts_add_suspect(audit, first);
     }
     hmput(audit->finding_of_key, quick_key, finding->serial + 1);
+    add_alias(audit, finding, conflict, first, second);
+    if (conflict->kind == CONFLICT_RACE)
+        add_alias(audit, finding, conflict, second, first);
     if (finding->message)
         return NULL;
-    finding->variant = say(audit, "%d %s", conflict->kind, place_of(audit, second, true));
-    if (conflict->kind == CONFLICT_RACE)
-        finding->mirrored_variant = say(audit, "%d %s", conflict->kind, place_of(audit, first, true));
+    finding->variant = stable_variant(audit, conflict, second);
     finding->verdict = verdict;
     finding->edge = (struct finding_edge){EDGE_MISSING, moment_of(audit, &conflict->earlier),
                                           moment_of(audit, &conflict->later)};

@@ -3,7 +3,7 @@
 #include "base/statistics.h"
 #include "rules/rule.h"
 
-static const char *range_of(struct audit *audit, const struct call *call)
+const char *range_of(struct audit *audit, const struct call *call)
 {
     const struct range_row *range = store_get(model_store(audit->model), range, call->row.range_id);
     return range->id ? range->name : NULL;
@@ -62,7 +62,11 @@ static struct finding *count_occurrence(struct audit *audit, struct finding new,
 struct finding *finding_at(struct audit *audit, const struct rule *rule, enum severity severity,
                            const struct call *call, const char *variant, int64_t count)
 {
-    return count_occurrence(audit, (struct finding){rule, severity, count, .variant = variant}, call, call, 1);
+    struct finding *finding =
+        count_occurrence(audit, (struct finding){rule, severity, count, .variant = variant}, call, call, 1);
+    if (is_first_note(audit, hash_number(hash_number((uintptr_t)finding, audit->traces), call->row.stack_id)))
+        finding_add_alias(audit, finding, variant, call);
+    return finding;
 }
 
 struct finding *finding_between(struct audit *audit, const struct rule *rule, enum severity severity,

@@ -6,15 +6,35 @@
 #include "rules/rule.h"
 
 /* Nothing here changes when lines move, or the program is built again or elsewhere. */
-static uint64_t stable_key(const struct finding *finding, const char *variant, ptrdiff_t site_index)
+static uint64_t stable_key(const struct finding *finding, const char *variant, const struct site *site)
 {
     uint64_t key = hash_text(hash_text(0, finding->rule->id), variant);
-    if (site_index >= arrlen(finding->sites))
+    if (!site)
         return key;
-    const struct site *site = &finding->sites[site_index];
     key = hash_text(key, path_base(or_empty(site->at.file ? site->at.file : site->at.module)));
     key = hash_without(hash_text(key, site->at.function), site->at.source, isspace);
     return site->at.line ? key : hash_without(hash_text(key, site->kernel), site->range, isdigit);
+}
+
+static void add_key(struct audit *audit, struct finding *finding, uint64_t value)
+{
+    struct stable_key key = {value, finding->stable_keys};
+    finding->stable_keys = arena_copy(&audit->arena, &key, sizeof key);
+}
+
+/* One line can be in several functions, as a template's is, and tests run in any order. */
+void finding_add_alias(struct audit *audit, struct finding *finding, const char *variant, const struct call *call)
+{
+    const struct frame *frame = stack_site(model_stack(audit->model, call->row.stack_id));
+    struct site site = {.kernel = kernel_of_work(audit, call->row.work_id), .range = range_of(audit, call)};
+    if (frame)
+        site.at = (struct site_frame){frame->at.function, frame->at.file, frame->at.source, frame->module->path,
+                                      frame->at.line};
+    uint64_t key = stable_key(finding, variant, &site);
+    for (const struct stable_key *known = finding->stable_keys; known; known = known->next)
+        if (known->value == key)
+            return;
+    add_key(audit, finding, key);
 }
 
 struct keyed {
@@ -48,9 +68,9 @@ void findings_fingerprint(struct audit *audit)
     for (size_t i = 0; i < count; i++) {
         struct finding *finding = audit->findings[i];
         struct site_frame at = arrlen(finding->sites) ? finding->sites->at : (struct site_frame){0};
-        finding->stable_keys[0] = stable_key(finding, finding->variant, 0);
-        finding->stable_keys[1] = finding->mirrored_variant ? stable_key(finding, finding->mirrored_variant, 1) : 0;
-        keyed[i] = (struct keyed){finding->stable_keys[0], at.line, at.offset, finding};
+        keyed[i] =
+            (struct keyed){stable_key(finding, finding->variant, finding->sites), at.line, at.offset, finding};
+        add_key(audit, finding, keyed[i].key);
     }
     qsort(keyed, count, sizeof *keyed, by_key_and_place);
     struct number_entry *twin_of_place = NULL;

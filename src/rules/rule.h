@@ -82,9 +82,13 @@ void finding_add_site(struct audit *audit, struct finding *finding, const char *
 void finding_add_creation(struct audit *audit, struct finding *finding, const struct object_row *object);
 /* Adds the result, and the driver's own sentences about it. */
 void finding_add_result(struct audit *audit, struct finding *finding, const struct failure *failure);
+/* The innermost NVTX range's name, or NULL. */
+const char *range_of(struct audit *audit, const struct call *call);
 void finding_sort_origins(struct finding *finding);
 
 /* fingerprints.c */
+/* Notes the fingerprint that the finding would have with this variant, and `call` as its first site. */
+void finding_add_alias(struct audit *audit, struct finding *finding, const char *variant, const struct call *call);
 void findings_fingerprint(struct audit *audit);
 
 #define say(audit, ...) arena_format(&(audit)->arena, __VA_ARGS__)

@@ -162,3 +162,21 @@ def test_a_bad_baseline_is_refused_before_the_program_runs(bench, content, words
         (bench.folder / "baseline.json").write_bytes(content)
     assert words in bench.complaint("run", "--baseline", "baseline.json", "--", "touch", "ran")
     assert "ran" not in bench.files()
+
+
+INSTANCES = """
+#define INSTANCE(name) static void name(void) { clear(producer); \\
+    CHECK(cuMemsetD8Async(thumbnail, 9, BYTES, consumer)); \\
+    FAILS(cuMemsetD8Async(frame, 0, 1 << 30, producer)); }
+INSTANCE(of_int) INSTANCE(of_float)
+"""
+
+
+def test_a_line_of_a_template_is_known_whichever_instance_runs_first(bench):
+    checkout = Checkout(bench, "repository")
+    checkout.edit("static void run_stage(", INSTANCES + "static void run_stage(")
+    checkout.edit("SCENARIO(convert),", "SCENARIO(of_int), SCENARIO(of_float),")
+    checkout.build().cuaudit("run", "--write", "json=baseline.json", "--", "./pipeline", "of_int", "of_float")
+    checkout.cuaudit("run", "--", "./pipeline", "of_float", "of_int")
+    done = checkout.cuaudit("report", "trace.db", "--baseline", "baseline.json", "--format", "json")
+    assert sorted(states(json.loads(done.stdout))) == [("api-error", "unchanged"), ("stream-race", "unchanged")]
