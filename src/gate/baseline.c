@@ -88,25 +88,24 @@ const char *baseline_read(struct baseline *baseline, struct arena *arena, const 
     return problem;
 }
 
-static bool claim(struct known_finding *known, const struct finding *finding)
+static bool claim(struct known_finding *known, const struct finding *finding, enum severity severity)
 {
     if (!known || known->is_claimed)
         return false;
-    bool has_wandered = finding->has_saving && known->severity == SEVERITY_NOTE &&
-                        finding->severity == SEVERITY_WARNING &&
+    bool has_wandered = finding->has_saving && known->severity == SEVERITY_NOTE && severity == SEVERITY_WARNING &&
                         finding->saving_ns / GROWTH_FACTOR < known->saving_ns;
-    return known->is_claimed = known->severity >= finding->severity || has_wandered;
+    return known->is_claimed = known->severity >= severity || has_wandered;
 }
 
 /* Equal lines are numbered in source order, which an edit can change, and any occurrence can come first. */
-bool baseline_claim(struct baseline *baseline, const struct finding *finding)
+bool baseline_claim(struct baseline *baseline, const struct finding *finding, enum severity severity)
 {
-    if (claim(hmgetp_null(baseline->findings, key_of(finding->fingerprint)), finding))
+    if (claim(hmgetp_null(baseline->findings, key_of(finding->fingerprint)), finding, severity))
         return true;
     for (const struct stable_key *key = finding->stable_keys; key; key = key->next)
         for (int64_t twin = 0, missing = 0; missing < MOST_MISSING_TWINS; twin++) {
             struct known_finding *known = hmgetp_null(baseline->findings, fingerprint_of(key->value, twin));
-            if (claim(known, finding))
+            if (claim(known, finding, severity))
                 return true;
             missing = known ? 0 : missing + 1;
         }

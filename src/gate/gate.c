@@ -63,7 +63,7 @@ static void drop(struct gate *gate, struct finding *finding)
         gate->suppressed++;
     }
     gate->hides_savings |= finding->saving_ns > 0;
-    baseline_claim(&gate->baseline, finding); /* It is not gone. */
+    baseline_claim(&gate->baseline, finding, SEVERITY_NOTE); /* It is not gone. */
     finding_free(finding);
 }
 
@@ -71,13 +71,14 @@ void gate_apply(struct gate *gate, struct audit *audit)
 {
     gate->suppressed = gate->known = 0;
     gate->hides_savings = false;
-    arr_each(finding, audit->findings)
-        if (level_of(gate, (*finding)->rule))
-            (*finding)->severity = level_of(gate, (*finding)->rule)->severity;
-    audit_rank(audit);
-    arr_each(finding, audit->findings) {
-        (*finding)->is_known = !(*finding)->hidden_by && baseline_claim(&gate->baseline, *finding);
-        gate->known += (*finding)->is_known;
+    arr_each(item, audit->findings) {
+        struct finding *finding = *item;
+        const struct rule_level *level = level_of(gate, finding->rule);
+        /* A stricter policy makes no finding worse than it was. */
+        enum severity mildest = level && level->severity < finding->severity ? level->severity : finding->severity;
+        finding->is_known = !finding->hidden_by && baseline_claim(&gate->baseline, finding, mildest);
+        finding->severity = level ? level->severity : finding->severity;
+        gate->known += finding->is_known;
     }
     ptrdiff_t kept = 0;
     arr_each(finding, audit->findings) {

@@ -180,3 +180,11 @@ def test_a_line_of_a_template_is_known_whichever_instance_runs_first(bench):
     checkout.cuaudit("run", "--", "./pipeline", "of_float", "of_int")
     done = checkout.cuaudit("report", "trace.db", "--baseline", "baseline.json", "--format", "json")
     assert sorted(states(json.loads(done.stdout))) == [("api-error", "unchanged"), ("stream-race", "unchanged")]
+
+
+def test_a_stricter_policy_makes_no_known_finding_new(bench):
+    baseline = baseline_of(bench, "race_with_kernel")
+    policy = ["--baseline", baseline, "--severity", "stream-race=error"]
+    assert states(bench.json("report", "old.db", *policy)) == [("stream-race", "unchanged")]
+    trace = bench.record("pipeline", "race_with_kernel", "race")
+    assert bench.json("report", trace.path, *policy, status=1)["summary"]["failing"] == 1
