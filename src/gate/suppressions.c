@@ -139,14 +139,35 @@ static bool matches_tail(const char *pattern, const char *text, const char *sepa
     return text;
 }
 
+/* The length of a character, or of an operator's name, whose < or > is no bracket. */
+static size_t token_length(const char *at)
+{
+    return starts_with(at, "operator") ? strlen("operator") + strspn(at + strlen("operator"), "<=>-") : 1;
+}
+
+/* The whole name, or what follows one of its own scopes. Those of its arguments do not count. */
+static bool matches_unqualified(const char *pattern, const char *name)
+{
+    bool matches = !fnmatch(pattern, name, 0);
+    for (int depth = 0; *name && !matches; name += token_length(name)) {
+        depth += (*name == '<' || *name == '(') - (*name == '>' || *name == ')');
+        matches = depth <= 0 && starts_with(name, "::") && !fnmatch(pattern, name + strlen("::"), 0);
+    }
+    return matches;
+}
+
 /* With or without its namespaces and its template arguments. */
 static bool matches_name(const char *pattern, const char *name)
 {
-    if (!name || matches_tail(pattern, name, "::"))
+    if (!name || matches_unqualified(pattern, name))
         return name;
-    char *plain = xstrdup(name);
-    plain[strcspn(plain, "<")] = '\0';
-    bool matches = matches_tail(pattern, plain, "::");
+    char *plain = xcalloc(strlen(name) + 1, 1), *end = plain;
+    for (int depth = 0; *name; name += token_length(name)) {
+        depth += *name == '<';
+        end = depth ? end : mempcpy(end, name, token_length(name));
+        depth -= depth && *name == '>';
+    }
+    bool matches = matches_unqualified(pattern, plain);
     free(plain);
     return matches;
 }

@@ -1,7 +1,7 @@
 """--suppress and --severity."""
 
 import pytest
-from harness import line_of
+from harness import change, line_of
 
 ALL = ["race", "race_with_kernel", "overrun"]
 
@@ -129,3 +129,22 @@ def test_default_stream_use_is_off_until_it_has_a_level(bench):
         ("error", at("legacy"), "kernel `fill` is given to the legacy default stream"),
         ("error", at("per thread"), "cuMemsetD8Async is given to the per-thread default stream"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "glob", "hides"),
+    [
+        ("ns::Solver<std::pair<int, float> >::step<4>", "Solver::step", True),
+        ("ns::Solver<float>::step", "step", True),
+        ("ns::Solver<float>::step", "Solver<float>::step", True),
+        ("ns::Solver<float>::step", "Solver", False),
+        ("ns::apply<ns::fill_functor>", "fill*", False),
+        ("ns::apply<ns::fill_functor>", "*fill*", True),
+        ("(anonymous namespace)::Pipe<int>::operator<<", "Pipe::operator<<", True),
+        ("Pipe<int>::operator->", "Pipe::operator->", True),
+    ],
+)
+def test_a_name_matches_without_its_template_arguments(bench, name, glob, hides):
+    trace = bench.record("pipeline", "overrun")
+    change(trace.path, "UPDATE raw_frames SET function = ? WHERE function = 'overrun'", name)
+    assert lines(suppressing(trace, f"* function:'{glob}'")) == (set() if hides else {at("overrun")})
