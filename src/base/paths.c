@@ -132,3 +132,19 @@ bool variable_is_set(const char *variable)
     const char *value = getenv(variable);
     return value && *value && strcmp(value, "0") != 0;
 }
+
+char *path_plain(char *plain, const char *file)
+{
+    char *end = plain;
+    for (size_t length; *file; file += length + (file[length] == '/')) {
+        length = strcspn(file, "/");
+        if (length == 2 && starts_with(file, "..")) {
+            end = end > plain ? memrchr(plain, '/', end - plain) : end;
+        } else if (length && (length != 1 || *file != '.')) {
+            *end++ = '/';
+            end = mempcpy(end, file, length);
+        }
+    }
+    *end = '\0';
+    return plain;
+}

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "base/paths.h"
 #include "gate/text_file.h"
 
 enum {
@@ -57,6 +58,12 @@ static bool names_a_rule(const char *pattern)
     return *rule;
 }
 
+static const char *path_glob_of(struct arena *arena, const char *glob)
+{
+    const char *plain = path_plain(arena_alloc(arena, strlen(glob) + 2), glob);
+    return !*plain ? glob : arena_format(arena, "%s%s", plain + (*glob != '/'), ends_with(glob, "/") ? "/*" : "");
+}
+
 static const char *parse_condition(struct suppression *entry, struct arena *arena, char *word)
 {
     char *glob = strchr(word, ':');
@@ -70,10 +77,8 @@ static const char *parse_condition(struct suppression *entry, struct arena *aren
                             word);
     if (!*glob)
         return arena_format(arena, "%s: needs a glob right after its colon", word);
-    while (subject == SUBJECT_FILE && starts_with(glob, "./"))
-        glob += strlen("./");
-    glob = subject == SUBJECT_FILE && ends_with(glob, "/") ? (char *)arena_format(arena, "%s*", glob) : glob;
-    arrput(entry->conditions, ((struct condition){subject, pattern_of(arena, glob, subject == SUBJECT_TEST)}));
+    const char *plain = subject == SUBJECT_FILE || subject == SUBJECT_LIBRARY ? path_glob_of(arena, glob) : glob;
+    arrput(entry->conditions, ((struct condition){subject, pattern_of(arena, plain, subject == SUBJECT_TEST)}));
     return NULL;
 }
 
@@ -139,6 +144,15 @@ static bool matches_tail(const char *pattern, const char *text, const char *sepa
     return text;
 }
 
+/* A compiler that ran in build/ names a source build/../src/a.cu, which is not in build/. */
+static bool matches_path(const char *pattern, const char *path)
+{
+    char *plain = path ? path_plain(xcalloc(strlen(path) + 2, 1), path) : NULL;
+    bool matches = matches_tail(pattern, plain, "/");
+    free(plain);
+    return matches;
+}
+
 /* The length of a character, or of an operator's name, whose < or > is no bracket. */
 static size_t token_length(const char *at)
 {
@@ -179,8 +193,8 @@ static bool matches_stack(const struct condition *condition, const struct stack 
     arr_each(frame, stack->frames) {
         if (frame > site && condition->subject != SUBJECT_CALLER)
             break;
-        if (condition->subject == SUBJECT_FILE      ? matches_tail(condition->pattern, frame->at.file, "/")
-            : condition->subject == SUBJECT_LIBRARY ? matches_tail(condition->pattern, frame->module->path, "/")
+        if (condition->subject == SUBJECT_FILE      ? matches_path(condition->pattern, frame->at.file)
+            : condition->subject == SUBJECT_LIBRARY ? matches_path(condition->pattern, frame->module->path)
                                                     : matches_name(condition->pattern, frame->at.function))
             return true;
     }

@@ -35,28 +35,11 @@ void places_close(struct places *places)
     arena_free(&places->arena);
 }
 
-/* Without the parts "." and "..", and with a slash before each other one. The file need not exist here. */
-static char *plain_path(struct arena *arena, const char *file)
-{
-    char *plain = arena_alloc(arena, strlen(file) + 2), *end = plain;
-    for (size_t length; *file; file += length + (file[length] == '/')) {
-        length = strcspn(file, "/");
-        if (length == 2 && starts_with(file, "..")) {
-            end = end > plain ? memrchr(plain, '/', end - plain) : end;
-        } else if (length && (length != 1 || *file != '.')) {
-            *end++ = '/';
-            end = mempcpy(end, file, length);
-        }
-    }
-    *end = '\0';
-    return plain;
-}
-
 /* A program is often built in another checkout than the one that reports, so the longest tail that is here counts.
  */
 static const char *find_in_root(struct places *places, const struct site_frame *frame)
 {
-    const char *plain = plain_path(&places->arena, frame->file);
+    const char *plain = path_plain(arena_alloc(&places->arena, strlen(frame->file) + 2), frame->file);
     size_t root = strlen(places->root);
     if (root > 1 && frame->file[0] == '/' && starts_with(plain, places->root) && plain[root] == '/')
         return plain + root + 1;

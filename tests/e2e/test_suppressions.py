@@ -33,6 +33,7 @@ def lines(report):
         ("* caller:race_with_*", ["fill"]),
         ("* kernel:fil?", ["fill"]),
         ("* library:pipeline", ["mark", "fill", "overrun"]),
+        ("* library:tests/programs/", ["mark", "fill", "overrun"]),
         ("* library:libc.so*", []),
         ("stream-race function:clear function:mark", ["mark"]),
         ("stream-race function:clear kernel:fill", []),
@@ -148,3 +149,19 @@ def test_a_name_matches_without_its_template_arguments(bench, name, glob, hides)
     trace = bench.record("pipeline", "overrun")
     change(trace.path, "UPDATE raw_frames SET function = ? WHERE function = 'overrun'", name)
     assert lines(suppressing(trace, f"* function:'{glob}'")) == (set() if hides else {at("overrun")})
+
+
+@pytest.mark.parametrize(
+    ("glob", "hides"),
+    [
+        ("build/", False),
+        ("/app/src/", True),
+        ("src/a.cu", True),
+        ("../src/a.cu", True),
+        ("/app/build/../src/a.cu", True),
+    ],
+)
+def test_a_path_matches_where_it_leads(bench, glob, hides):
+    trace = bench.record("pipeline", "overrun")
+    change(trace.path, "UPDATE raw_frames SET file = '/app/build/../src/./a.cu' WHERE file LIKE '%pipeline.c'")
+    assert lines(suppressing(trace, f"* file:{glob}")) == (set() if hides else {at("overrun")})
