@@ -65,6 +65,17 @@ static json_t *stacks_json(struct report *report, const struct site *site)
     return json_pack("[{s:o}]", "frames", frames);
 }
 
+/* Code scanning refuses a whole log if one result has no file, so the checkout stands in for a missing stack. */
+static void ensure_file(json_t *locations)
+{
+    if (!json_array_size(locations))
+        json_array_append_new(locations, json_object());
+    json_t *location = json_array_get(locations, 0);
+    if (!json_object_get(location, "physicalLocation"))
+        json_object_set_new(location, "physicalLocation",
+                            json_pack("{s:{s:s, s:s}}", "artifactLocation", "uri", ".", "uriBaseId", ROOT_ID));
+}
+
 static json_t *result_json(struct report *report, const struct finding *finding)
 {
     const struct site *annotated = site_to_annotate(report->places, finding);
@@ -75,6 +86,7 @@ static json_t *result_json(struct report *report, const struct finding *finding)
         json_object_set_new(location, "id", json_integer(site - finding->sites));
         json_array_append_new(site == annotated ? locations : related, location);
     }
+    ensure_file(locations);
     return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o*, s:{s:s}, s:I, s:s*, s:{s:o, s:o*}}", "ruleId",
                      finding->rule->id, "level", word_name(&severity_words, finding->severity), "message",
                      message_json(&report->arena, explanation_of(&report->arena, finding)), "locations", locations,

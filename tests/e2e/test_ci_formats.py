@@ -181,3 +181,10 @@ def test_several_reports_come_from_one_reading(bench):
 def test_a_bad_output_is_refused_before_the_program_runs(bench, value, words):
     assert words in bench.complaint("run", "--write", value, "--", "touch", "ran")
     assert bench.files() == []
+
+
+def test_sarif_gives_a_finding_without_a_stack_a_file(bench):
+    trace = bench.record("pipeline", "overrun")
+    change(trace.path, "UPDATE raw_calls SET stack_id = NULL")
+    [result] = valid_sarif(written(bench, trace.path, "sarif", status=None))["results"]
+    assert result["locations"][0]["physicalLocation"] == {"artifactLocation": {"uri": ".", "uriBaseId": "%SRCROOT%"}}
