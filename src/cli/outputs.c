@@ -1,6 +1,7 @@
 /* The reports that a command writes. */
 #include <errno.h>
 #include <libgen.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/paths.h"
@@ -24,8 +25,12 @@ struct output output_parse(const char *text)
         exit(complain("--write takes FORMAT=FILE, not '%s'", text));
     struct output output = output_in_format(format);
     output.path = equals + 1;
-    if (strcmp(output.path, "-") != 0 && access(output.path, W_OK) &&
-        (errno != ENOENT || access(dirname(folder), W_OK)))
+    if (!strcmp(output.path, "-"))
+        return output;
+    struct stat status;
+    if (ends_with(output.path, "/") || (!stat(output.path, &status) && S_ISDIR(status.st_mode)))
+        exit(complain("cannot write %s: %s", output.path, strerror(EISDIR)));
+    if (access(output.path, W_OK) && (errno != ENOENT || access(dirname(folder), W_OK)))
         exit(complain("cannot write %s: %s", output.path, strerror(errno)));
     return output;
 }

@@ -176,6 +176,8 @@ def test_several_reports_come_from_one_reading(bench):
         ("html=", "FORMAT=FILE"),
         ("pdf=a", "unknown format 'pdf'"),
         ("html=no/a", "cannot write no/a"),
+        ("html=.", "cannot write .: Is a directory"),
+        ("html=reports/", "cannot write reports/: Is a directory"),
     ],
 )
 def test_a_bad_output_is_refused_before_the_program_runs(bench, value, words):
