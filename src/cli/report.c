@@ -17,6 +17,21 @@ static int report_traces(struct policy *policy, const struct output *outputs, ch
     return status;
 }
 
+/* Text ahead of a document would spoil it. Workflow commands are meant to stand among other lines. */
+static bool takes_stdout(const struct output *output)
+{
+    return output->path && !strcmp(output->path, "-") && output->write != report_github;
+}
+
+static void drop_text_if_displaced(struct output *outputs)
+{
+    bool is_displaced = false;
+    arr_each(output, outputs)
+        is_displaced |= takes_stdout(output);
+    if (is_displaced && outputs->write == report_text && !outputs->path)
+        arrdel(outputs, 0);
+}
+
 static int run(int argc, char **argv)
 {
     static const struct option options[] = {{"format", required_argument, NULL, 'f'},
@@ -38,6 +53,7 @@ static int run(int argc, char **argv)
         else
             policy_set(&policy, option, optarg);
     }
+    drop_text_if_displaced(outputs);
     int status = optind < argc ? report_traces(&policy, outputs, argv + optind, argc - optind)
                                : complain("no trace given; try cuaudit report --help");
     arrfree(outputs);

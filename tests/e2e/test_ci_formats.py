@@ -190,3 +190,12 @@ def test_sarif_gives_a_finding_without_a_stack_a_file(bench):
     change(trace.path, "UPDATE raw_calls SET stack_id = NULL")
     [result] = valid_sarif(written(bench, trace.path, "sarif", status=None))["results"]
     assert result["locations"][0]["physicalLocation"] == {"artifactLocation": {"uri": ".", "uriBaseId": "%SRCROOT%"}}
+
+
+def test_a_document_on_stdout_stands_alone(bench):
+    trace = bench.record("pipeline", "race")
+    assert bench.cuaudit("report", trace.path, "--write", "sarif=-", status=1).stdout == written(
+        bench, trace.path, "sarif"
+    )
+    both = written(bench, trace.path, "text") + written(bench, trace.path, "github")
+    assert bench.cuaudit("report", trace.path, "--write", "github=-", status=1).stdout == both
