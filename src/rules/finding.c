@@ -33,10 +33,24 @@ static bool is_first_note(struct audit *audit, uint64_t key)
     return is_first;
 }
 
+/* A fixture that frees what the test's kernel still uses has no test on its own stack. */
+static const char *test_of(struct audit *audit, const struct call *sides, int side_count)
+{
+    const char *test = model_test_of(audit->model, sides);
+    if (side_count == 1)
+        return test;
+    struct call later = sides[0];
+    later.row.stack_id = 0;
+    if (test != model_test_of(audit->model, &later))
+        return test;
+    later.row.stack_id = sides[1].row.stack_id;
+    return model_test_of(audit->model, &later);
+}
+
 static struct finding *count_occurrence(struct audit *audit, struct finding new, const struct call *call,
                                         const struct call *sides, int side_count)
 {
-    const char *test = model_test_of(audit->model, sides);
+    const char *test = test_of(audit, sides, side_count);
     new.place_key = hash_number(hash_text(hash_text(model_site_key(audit->model, call), new.rule->id), new.variant),
                                 new.severity);
     new.hidden_by = hiding_of(audit, new.rule, test, sides, side_count);

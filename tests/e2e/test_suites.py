@@ -5,6 +5,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
+from harness import change
 
 PYTEST_SUITE = """
 import ctypes
@@ -99,3 +100,13 @@ def test_ctest_over_thousands_of_processes_gives_one_report(bench):
     assert (report["summary"]["processes"], report["summary"]["complete"]) == (count * 2 // 3, True)
     alarms = [(f["rule"], f["count"], f["tests"]) for f in report["findings"] if f["severity"] != "note"]
     assert alarms == [("stream-race", 2, ["case200", "case7"])]
+
+
+def test_a_conflict_with_a_fixture_is_named_by_its_other_side(bench):
+    trace = bench.record("pipeline", "race", env={"CUAUDIT_LABEL": "the whole program"})
+    rename = "UPDATE raw_frames SET function = ? WHERE function = ?"
+    change(trace.path, rename, "Frames_Clears_Test::TestBody", "clear")
+    assert suppressed(trace, "") == [(["Frames.Clears"], 1)]
+    assert suppressed(trace, "* test:Frames.Clears") == []
+    change(trace.path, rename, "Frames_Marks_Test::TestBody", "mark")
+    assert suppressed(trace, "") == [(["Frames.Marks"], 1)]
