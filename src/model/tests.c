@@ -4,13 +4,19 @@
 /* TEST(Suite, Name) defines Suite_Name_Test::TestBody. GoogleTest asks for suites without underscores. */
 static const char *google_test_of(struct arena *arena, const char *function)
 {
-    static const char BODY[] = "::TestBody", CLASS[] = "_Test";
+    static const char BODY[] = "::TestBody", CLASS[] = "_Test", SCOPE[] = "gtest_suite_";
     if (!function || !ends_with(function, BODY))
         return NULL;
     const char *start = function, *end = function + strlen(function) - strlen(BODY);
     const char *arguments = memchr(start, '<', end - start); /* Of a typed test. */
     end = arguments ? arguments : end;
     const char *colon = memrchr(start, ':', end - start);
+    /* TYPED_TEST_P(Suite, Name) defines gtest_suite_Suite_::Name. */
+    const char *scope = memmem(start, end - start, SCOPE, strlen(SCOPE));
+    if (scope && colon && colon - scope > (ptrdiff_t)strlen(SCOPE) + 2 && starts_with(colon - 2, "_::")) {
+        scope += strlen(SCOPE);
+        return arena_format(arena, "%.*s.%.*s", (int)(colon - 2 - scope), scope, (int)(end - colon - 1), colon + 1);
+    }
     start = colon ? colon + 1 : start;
     const char *class = arena_format(arena, "%.*s", (int)(end - start), start);
     int suite = starts_with(class, "DISABLED_") ? (int)strlen("DISABLED_") : 0;

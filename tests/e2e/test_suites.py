@@ -45,8 +45,8 @@ def suppressed(trace, entry):
 def test_google_test_is_named_by_its_frames(bench):
     trace = bench.record("google_suite", env={"CUAUDIT_LABEL": "the whole program", "LSAN_OPTIONS": "detect_leaks=0"})
     [finding] = trace.alarms()
-    assert finding["tests"] == ["Buffers.rejects_an_overrun", "Typed.Fills", "snake.suite_Fills"]
-    assert suppressed(trace, "* test:Buffers.*\n* test:snake_suite.Fills") == [(["Typed.Fills"], 2)]
+    assert finding["tests"] == ["Buffers.rejects_an_overrun", "Pattern.Fills", "Typed.Fills", "snake.suite_Fills"]
+    assert suppressed(trace, "* test:Buffers.*\n* test:snake_suite.Fills\n* test:Pattern.*") == [(["Typed.Fills"], 2)]
 
 
 @pytest.mark.standin

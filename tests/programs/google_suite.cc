@@ -38,4 +38,17 @@ TYPED_TEST(Typed, Fills)
     overrun();
 }
 
+template <typename Element> class Pattern : public testing::Test
+{
+};
+TYPED_TEST_SUITE_P(Pattern);
+
+TYPED_TEST_P(Pattern, Fills)
+{
+    overrun();
+}
+
+REGISTER_TYPED_TEST_SUITE_P(Pattern, Fills);
+INSTANTIATE_TYPED_TEST_SUITE_P(Ours, Pattern, Elements);
+
 } // namespace
