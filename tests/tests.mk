@@ -46,7 +46,7 @@ $(PROGRAMS)/libkernel_counter.so: tests/gpu/kernel_counter.c
 TEST_PROGRAMS := $(C_PROGRAMS) $(CHEVRONS) $(addprefix $(PROGRAMS)/,routes plugin12.so plugin13.so libkernel_counter.so)
 
 # Each adds its own to TEST_PROGRAMS.
-include $(wildcard tests/programs/*.mk)
+include $(wildcard tests/programs/*.mk) tests/bench/bench.mk
 
 .PHONY: test-programs
 test-programs: all $(STANDIN_LIBS) $(TEST_PROGRAMS)

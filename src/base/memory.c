@@ -1,3 +1,14 @@
+#include <stdint.h>
+#include <string.h>
+
+/* Nearly every key is one word, and a call into libc for each was a tenth of a report's time. */
+static inline int compare_keys(const void *one, const void *other, size_t size)
+{
+    return size == sizeof(uint64_t) ? __builtin_memcmp(one, other, sizeof(uint64_t)) != 0
+                                    : memcmp(one, other, size);
+}
+#define memcmp compare_keys
+
 #define STB_DS_IMPLEMENTATION
 #include "base/memory.h"
 

@@ -25,6 +25,11 @@ struct clock {
     struct clock_entry *entries[GRADE_COUNT]; /* stb_ds arrays, sorted by lane. */
     /* The latest call that it follows and that waits for something which the trace does not show. */
     int64_t unseen;
+    int64_t pruned_at[GRADE_COUNT]; /* The horizon's lessons when it last dropped what had finished. */
+};
+
+enum {
+    RECENT_LANES = 251 /* A prime, since a program's streams have ids at a stride. */
 };
 
 /* What the host has seen finish. Host calls are ordered as observed, so a process has one. */
@@ -33,6 +38,9 @@ struct horizon {
         int64_t key;
         struct clock_entry value;
     } * finished[GRADE_COUNT];
+    /* In front of those maps, since every entry of every join asks. Each lane has one slot. */
+    struct stamp recent[GRADE_COUNT][RECENT_LANES];
+    int64_t lessons; /* How often it has moved. */
     int64_t unseen;
 };
 

@@ -219,6 +219,7 @@ struct model {
     MAP_OF(const char *) test_of_stack; /* Empty for none. */
     bool has_boundaries, has_read_tests, has_read_edges;
     const struct open_call *returning; /* The one that the visitor is given. */
+    struct clock spare_clock;          /* Empty, with room that the next call can use. */
     struct number_entry *pollers;
     int64_t *flag_words;
     bool is_survey;

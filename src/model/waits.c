@@ -178,6 +178,7 @@ void waits_begin(struct model *model, struct open_call *open)
         open->wait.covers = WAIT_NONE;
         break;
     case ACTION_CALLBACK:
+        clock_free(&open->seen);
         open->seen = hmget(process->before_callback, call->row.value);
         process->limits |=
             clock_has_finished(&open->seen, &process->horizon, GUARANTEED) ? 0 : LIMIT_HOST_FUNCTIONS;

@@ -34,7 +34,9 @@ static void return_calls_until(struct model *model, struct process_state *proces
         access_apply(model, &open.call);
         execs_apply(model, &open.call);
         note_static_runtime(model, process, &open.call);
-        clock_free(&open.seen);
+        clock_free(&model->spare_clock);
+        clock_clear(&open.seen);
+        model->spare_clock = open.seen;
     }
 }
 
@@ -81,6 +83,8 @@ void model_walk(struct model *model, const struct model_visitor *visitor)
         arr_each(other, process->open_calls)
             if (interfere(model, &other->call, &open.call))
                 process->last_overlap_id = row.id;
+        open.seen = model->spare_clock;
+        model->spare_clock = (struct clock){0};
         waits_begin(model, &open);
         arrput(process->open_calls, open);
     }
@@ -90,6 +94,7 @@ void model_walk(struct model *model, const struct model_visitor *visitor)
     }
     failures_end(model);
     arrfree(globals);
+    clock_free(&model->spare_clock);
     if (walked >= PROGRESS_CALLS && model->options.on_progress)
         model->options.on_progress(100);
 }

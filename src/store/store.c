@@ -11,7 +11,8 @@ enum {
     BUSY_TIMEOUT_MS = 10000,
     READER_TIMEOUT_MS = 60 * 60 * 1000,
     CLOSE_TIMEOUT_MS = 200,
-    MAX_CELLS = 24
+    MAX_CELLS = 24,
+    RECENT_KEYS = 256
 };
 
 struct cached_rows {
@@ -36,6 +37,7 @@ struct store {
         sqlite3_stmt *insert, *lookup;
         int64_t last_id; /* 0 until asked for. */
         struct cached_rows *cache;
+        struct cached_rows recent[RECENT_KEYS]; /* In front of that map. */
     } tables[TABLE_COUNT];
 };
 
@@ -288,12 +290,13 @@ static void read_row(sqlite3_stmt *statement, const struct table_layout *layout,
     for (int i = 0; i < layout->column_count; i++) {
         const struct column *column = &layout->columns[i];
         void *field = (char *)row + column->offset;
-        bool is_null = !statement || sqlite3_column_type(statement, i) == SQLITE_NULL;
+        sqlite3_value *cell = statement ? sqlite3_column_value(statement, i) : NULL;
+        bool is_null = !cell || sqlite3_value_type(cell) == SQLITE_NULL;
         if (column->type < COLUMN_TEXT) {
-            *(int64_t *)field = is_null ? null_number(column->type) : sqlite3_column_int64(statement, i);
+            *(int64_t *)field = is_null ? null_number(column->type) : sqlite3_value_int64(cell);
             continue;
         }
-        const char *text = is_null ? NULL : (const char *)sqlite3_column_text(statement, i);
+        const char *text = is_null ? NULL : (const char *)sqlite3_value_text(cell);
         if (column->type == COLUMN_WORD) {
             int value = word_value(column->words, or_empty(text));
             *(unsigned *)field = value < 0 ? 0 : value;
@@ -336,13 +339,15 @@ static struct cached_rows fetch_rows(struct store *store, enum table table, int6
 
 const void *store_rows(struct store *store, enum table table, int64_t key, size_t *count)
 {
-    struct cached_rows found = hmgets(store->tables[table].cache, key);
-    if (!found.rows) {
-        found = fetch_rows(store, table, key);
-        hmputs(store->tables[table].cache, found);
+    struct cached_rows *found = &store->tables[table].recent[(uint64_t)key % RECENT_KEYS];
+    if (found->key != key || !found->rows)
+        *found = hmgets(store->tables[table].cache, key);
+    if (!found->rows) {
+        *found = fetch_rows(store, table, key);
+        hmputs(store->tables[table].cache, *found);
     }
-    *count = found.count;
-    return found.rows;
+    *count = found->count;
+    return found->rows;
 }
 
 const void *store_row(struct store *store, enum table table, int64_t key)

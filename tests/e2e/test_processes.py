@@ -146,7 +146,9 @@ def test_output_name_takes_host_process_and_rank(bench):
     assert bench.files() == [f"{os.uname().nodename}-{child.pid}-5-%.db"]
 
 
-@pytest.mark.parametrize(("output", "reason"), [("notes.txt", "not a cuaudit trace"), ("absent/t.db", "cannot make a spool")])
+@pytest.mark.parametrize(
+    ("output", "reason"), [("notes.txt", "not a cuaudit trace"), ("absent/t.db", "cannot make a spool")]
+)
 def test_program_runs_on_if_it_cannot_be_recorded(bench, output, reason):
     (bench.folder / "notes.txt").write_text("mine")
     done = bench.record("process", "clean", bare=True, name=output).process
