@@ -21,7 +21,7 @@ const SCROLL_PIXELS = 52;
 const LEAST_PANE_PIXELS = 80;
 const GESTURES = [
   ["Drag", "Pan and scroll"],
-  ["Ctrl+wheel", "Zoom at the pointer; so does a pinch, or the wheel on the ruler"],
+  ["Ctrl+wheel", "Zoom at the pointer; so does a touchpad's pinch, or the wheel on the ruler"],
   ["Shift+wheel", "Pan"],
   ["Double-click", "Zoom to an operation, a device or a process"],
 ];

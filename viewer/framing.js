@@ -10,6 +10,8 @@ import { NONE } from "./unpack.js";
 /** What is only context may widen the view by this factor at most. */
 const CONTEXT_STRETCH = 3;
 const NEIGHBOURS = 3;
+/** In lengths of the span itself, which thus stays wide enough to see. */
+const FARTHEST_NEIGHBOUR = 20;
 
 /** @param {Interval} interval */
 function lengthOf({ start, end }) {
@@ -23,7 +25,7 @@ function lengthOf({ start, end }) {
 export function surroundings(trace, span) {
   const lane = trace.lane(span);
   const own = trace.interval(span);
-  const reach = lengthOf(own) ? lengthOf(own) * CONTEXT_STRETCH : Infinity;
+  const reach = lengthOf(own) ? lengthOf(own) * FARTHEST_NEIGHBOUR : Infinity;
   const before = trace.interval(Math.max(lane.first, span - NEIGHBOURS)).start;
   const after = trace.interval(Math.min(lane.end - 1, span + NEIGHBOURS)).end;
   const margin = Math.min(reach, Math.max(own.start - before, after - own.end));

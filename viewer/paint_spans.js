@@ -8,7 +8,7 @@ import { ROW_PADDING, boxIn } from "./scene.js";
 /** @import {Box, Scene} from "./scene.js" */
 /** @import {Lane} from "./types.js" */
 
-const FADED = 0.18;
+const FADED = 0.22;
 const MOSTLY_IDLE = 0.6;
 /** In pixels. Narrower spans have no outline or text, and join their neighbours. */
 const LEAST_BAR = 4;
@@ -62,7 +62,8 @@ function paintBar(pen, scene, span, box) {
       box.bottom - box.top - 6,
     );
   }
-  pen.fillStyle = ink;
+  // A faded bar is close to the background, against which its own ink may not show.
+  pen.fillStyle = pen.globalAlpha < 1 ? palette.text : ink;
   pen.fillText(title, left + 4, box.middle + 0.5, width - 8);
 }
 

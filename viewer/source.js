@@ -5,6 +5,14 @@ import { counted, fullPlace, printable, shortPlace } from "./format.js";
 
 /** @import {Frame} from "./types.js" */
 
+/**
+ * Lets a long path wrap after a slash, and not inside its line number.
+ * @param {string} path
+ */
+function breakable(path) {
+  return path.split(/(?<=\/)/).flatMap((part) => [part, element("wbr", "")]);
+}
+
 /** @param {Frame} frame @param {string | null} root */
 export function sourceView(frame, root) {
   const place = fullPlace(frame, root);
@@ -12,7 +20,7 @@ export function sourceView(frame, root) {
     element(
       "div",
       "place",
-      place || "No stack was recorded",
+      ...(place ? breakable(place) : ["No stack was recorded"]),
       frame.function && element("span", "muted", ` in ${frame.function}`),
     ),
     frame.source && element("pre", "source", element("span", "number", `${frame.line}`), frame.source.trim()),

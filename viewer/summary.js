@@ -18,13 +18,14 @@ function sentenceList(className, title, sentences) {
 
 /** @param {Trace} trace */
 export function summaryView({ data, extent, count }) {
-  const { summary, findings } = data.report;
+  const { summary, findings, cleared } = data.report;
   const figures = element(
     "ul",
     "figures",
     figure(grouped(summary.operations), summary.operations === 1 ? "operation" : "operations"),
     figure(grouped(summary.processes), summary.processes === 1 ? "process" : "processes"),
     data.axis === "time" && count > 0 && figure(durationText(extent.end - extent.start), "traced"),
+    cleared.length > 0 && figure(grouped(cleared.length), "cleared by --exact"),
     !!summary.saving_ns && figure(durationText(summary.saving_ns), "saved by all fixes"),
   );
   return [

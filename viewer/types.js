@@ -96,7 +96,7 @@
  * @property {string} title
  * @property {string} version
  * @property {"pass" | "fail" | "incomplete"} verdict
- * @property {{summary: Summary, findings: Finding[]}} report
+ * @property {{summary: Summary, findings: Finding[], cleared: object[]}} report
  * @property {string | null} root
  * @property {Record<string, {what: string, why: string, fix: string, limits: string | null}>} rules
  * @property {"time" | "order"} axis

@@ -30,7 +30,7 @@ PAN = """
 """
 
 
-@pytest.mark.parametrize("workload", ["streams 4 1000000", "streams 64 1000000", "processes 3000"])
+@pytest.mark.parametrize("workload", ["streams 4 1250000", "streams 64 1250000", "streams 4 3000000", "processes 3000"])
 def test_open_and_pan(page, bench, workload):
     page.write(record_workload(bench, *workload.split(), env={"STANDIN_SLEEP": 0}, status=None))
     page.resize(1920, 1080)
@@ -40,6 +40,8 @@ def test_open_and_pan(page, bench, workload):
         page.load()
         openings.append(page.driver.execute_script("return openedAt"))
     print(f"\n{workload}: {page.path.stat().st_size / 1e6:.1f} MB, opens in {statistics.median(openings):.0f} ms")
+    for remark in page.texts(".remarks li"):
+        print(f"  {remark}")
     if page.text("#fold") == "Expand all":
         page.click("#fold")
     for steps in (1, 8, 8, 8):

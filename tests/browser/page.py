@@ -95,6 +95,7 @@ class Page:
         self.settle()
 
     def write(self, *arguments, status=None):
+        self.path.unlink(missing_ok=True)
         self.bench.cuaudit("report", *arguments, "--format", "html", "-o", self.path, status=status)
 
     def load(self, fragment="", state="ready"):

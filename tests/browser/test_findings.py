@@ -27,6 +27,12 @@ def test_clean_run_passes(page, bench):
     assert "error" not in page.texts(".finding .severity")
 
 
+def test_incomplete_trace_says_so(page, bench):
+    without_sanitizer = {"CUAUDIT_EXACT": 1, "CUAUDIT_SANITIZER": "missing.so"}
+    page.open(bench.record("ordering", "record_and_wait", bare=True, env=without_sanitizer).path, status=2)
+    assert "Incomplete" in page.text("#verdict")
+
+
 def test_race_leads_to_its_two_operations(page, bench):
     page.open(record_workload(bench, "streams", 2, 400))
     _, whole = page.window()
@@ -99,8 +105,8 @@ def test_false_dependency_shows_the_needless_edge_and_the_replay(page, bench):
 
 
 def test_replay_is_of_the_occurrence_that_is_marked(page, bench):
-    page.open(from_a_gpu(bench, "costs/row_by_row_upload.db.xz"))
-    page.choose("small-copies")
+    page.open(from_a_gpu(bench, "costs/pageable_batches.db.xz"))
+    page.choose("pageable-copy")
     assert any(page.painted("warning", row.rect) for row in page.all(".heading.replayed"))
 
 
@@ -142,6 +148,12 @@ def test_every_finding_of_a_real_trace_is_shown(page, bench, fixture):
         page.press("j")
         assert page.texts("#details h2") == [message]
         assert bool(page.all("#markers .badge")) == bool(page.all(".site button.head")), message
+
+
+def test_paths_are_relative_to_the_source_root(page, bench):
+    page.open(record_workload(bench, "streams", 2, 2), "--source-root", PROJECT / "tests")
+    page.choose("stream-race")
+    assert page.text(".site .place").startswith("browser/workloads.py:")
 
 
 def test_severities_can_be_left_out(page, bench):
