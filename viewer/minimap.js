@@ -93,14 +93,17 @@ export class Minimap {
     this.bands.forEach(({ category, bins }, band) => {
       const floor = PIN_HEIGHT + (band + 1) * (BAND_HEIGHT + 2);
       pen.fillStyle = palette.categories[category].fill;
+      // One path, since separate rectangles leave seams on screens with a fractional pixel ratio.
+      pen.beginPath();
       bins.forEach((share, bin) => {
         const [left, right] = [bin, bin + 1].map((edge) => Math.floor((edge * view.width) / BINS));
         const bar = Math.ceil(share * BAND_HEIGHT);
-        if (bar) pen.fillRect(left, floor - bar, Math.max(right - left, 1), bar);
+        if (bar) pen.rect(left, floor - bar, Math.max(right - left, 1), bar);
       });
+      pen.fill();
     });
     const left = Math.floor(this.#x(view.start));
-    const right = Math.max(Math.ceil(this.#x(view.end)), left + 3);
+    const right = Math.max(Math.round(this.#x(view.end)), left + 3);
     pen.globalAlpha = 0.6;
     pen.fillStyle = palette.band;
     pen.fillRect(0, 0, left, height);

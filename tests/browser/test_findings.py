@@ -34,11 +34,9 @@ def test_incomplete_trace_says_so(page, bench):
 
 
 def test_race_leads_to_its_two_operations(page, bench):
-    page.open(record_workload(bench, "streams", 2, 400))
-    _, whole = page.window()
+    page.open(record_workload(bench, "streams", 2, 4))
     assert not page.painted("error")
     page.choose("stream-race")
-    assert page.window()[1] < whole / 2
     assert page.text(".edge.missing") == "nothing orders these"
     assert page.painted("error")
     lanes = []
@@ -61,6 +59,17 @@ def test_race_leads_to_its_two_operations(page, bench):
     page.perform(page.point(drawn[len(drawn) // 2], middle(row)[1]).click())
     assert page.text("#selection .lane") == lanes[0]
     assert "# at: second" in page.text(".site.selected .source")
+
+
+def test_race_on_a_real_gpu_is_zoomed_to(page, bench):
+    page.open(from_a_gpu(bench, "format-3.db"))
+    _, whole = page.window()
+    page.click(".finding", page.texts(".finding .place").index("torch_missing_wait.py:9"))
+    assert page.window()[1] < whole / 100
+    page.press("1")
+    assert "copy" in page.text("#selection")
+    page.press("2")
+    assert "elementwise_kernel" in page.text("#selection .name")
 
 
 def test_race_between_distant_streams_shows_both(page, bench):

@@ -85,9 +85,8 @@ def test_kernel_has_a_tooltip_and_leads_to_its_call_and_back(kernels):
 def test_copies_are_coloured_by_their_memory(page, bench):
     page.open(record_workload(bench, "copies"))
     assert {"Pageable copy", "Pinned copy"} <= set(page.texts("#legend li"))
-    page.choose("pageable-copy")
-    page.press("sss")
     for colour, name in [("pageable", "Pageable copy"), ("pinned", "Pinned copy")]:
+        page.press("/", f"{colour} to device", Keys.ENTER, Keys.ESCAPE, "f")
         page.perform(page.point(*on_a_span(page, colour)))
         assert name in page.text("#tooltip")
 
@@ -104,7 +103,7 @@ def test_wait_leads_to_its_record(page, bench):
 
 
 def test_arrows_appear_when_zoomed_in_and_for_the_selection(page, bench):
-    page.open(record_workload(bench, "streams", 2, 900))
+    page.open(record_workload(bench, "streams", 2, 900, flags=["--no-timing"]))
 
     def has_arrows():
         """An open device's heading has nothing of its own but the grid, and arrows cross it."""
@@ -116,7 +115,7 @@ def test_arrows_appear_when_zoomed_in_and_for_the_selection(page, bench):
     assert not has_arrows()
     page.press("/", "cuLaunchKernel", Keys.ENTER, Keys.ESCAPE, "0")
     assert has_arrows()
-    page.press("f", "sssss", Keys.ESCAPE)
+    page.press("f", Keys.ESCAPE)
     assert not page.one("#selection").is_displayed()
     assert has_arrows()
 
