@@ -67,15 +67,16 @@ LISTERS := $(BUILD)/tests/conflict_lister $(BUILD)/tests/advice_lister
 $(LISTERS): $(BUILD)/tests/%: tests/%.c $(CORE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Isrc $^ $(TOOL_LIBS) -o $@
 
-# Debian's pytest belongs to Debian's Python, which need not be the first on PATH.
-PYTEST = $(if $(shell $(PYTHON) -c 'import pytest' 2>/dev/null && echo found),$(PYTHON),/usr/bin/python3) -B -m pytest \
+# Debian's modules belong to Debian's Python, which need not be the first on PATH.
+pytest_with = $(if $(shell $(PYTHON) -c 'import $(1)' 2>/dev/null && echo found),$(PYTHON),/usr/bin/python3) -B -m pytest \
 	--build=$(BUILD) $(PYTEST_FLAGS)
+MODULES := pytest, jsonschema, selenium, yaml
 
 .PHONY: run-tests run-gpu-tests
 run-tests: test-programs $(BUILD)/demo/demo-nvidia $(BUILD)/demo/demo-static $(UNIT_TESTS) $(STANDIN_TEST) \
 		$(LISTERS)
 	set -e; for test in $(STANDIN_TEST) $(UNIT_TESTS); do $$test; done
-	$(PYTEST)
+	$(call pytest_with,$(MODULES))
 
 run-gpu-tests: test-programs
-	$(PYTEST) --gpu
+	$(call pytest_with,pytest) --gpu

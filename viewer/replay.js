@@ -3,7 +3,7 @@
 import { hull } from "./trace.js";
 
 /** @import {Trace} from "./trace.js" */
-/** @import {Picture, Replay, ReplayedSpan} from "./types.js" */
+/** @import {Replay, ReplayedSpan} from "./types.js" */
 
 /** @param {ReplayedSpan} replayed */
 export function replayedInterval({ start, duration }) {
@@ -53,20 +53,4 @@ export function replayedLanes(trace, replay) {
     return { name, real, rows: pack(spans), rank: real.name === name ? real.first : trace.count + index };
   });
   return lanes.sort((a, b) => a.rank - b.rank);
-}
-
-/**
- * A site may stand for its first occurrence while the replay is of the costliest. This moves it to that one.
- * @param {Trace} trace @param {Picture} picture
- * @returns {Picture}
- */
-export function withSitesInReplay({ columns: { label, duration } }, picture) {
-  if (!picture.replay || picture.edge) return picture;
-  const replayed = picture.replay.spans.map(({ span }) => span);
-  const spans = picture.spans.map((site) => {
-    if (site === null || replayed.includes(site)) return site;
-    const alike = replayed.filter((span) => label[span] === label[site]);
-    return alike.sort((a, b) => duration[b] - duration[a])[0] ?? site;
-  });
-  return { ...picture, spans };
 }

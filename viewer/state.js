@@ -1,6 +1,5 @@
 // What the user has chosen. The panes change it and listen to it, and know nothing of each other.
 
-import { withSitesInReplay } from "./replay.js";
 import { NONE } from "./unpack.js";
 
 /** @import {Trace} from "./trace.js" */
@@ -12,7 +11,7 @@ export class State {
   /** @param {Trace} trace */
   constructor(trace) {
     this.trace = trace;
-    this.pictures = trace.data.pictures.map((picture) => withSitesInReplay(trace, picture));
+    this.pictures = trace.data.pictures;
     this.findingIndex = NONE;
     this.span = NONE;
     /** @type {{work: number[], waits: number[]}} What points at the selected span. */

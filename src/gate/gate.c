@@ -106,7 +106,9 @@ int64_t gate_count_stopping(const struct gate *gate, const struct audit *audit)
 
 enum gate_outcome gate_outcome(const struct gate *gate, const struct audit *audit)
 {
-    return audit->incomplete ? GATE_INCOMPLETE : gate_count_stopping(gate, audit) ? GATE_FAILED : GATE_PASSED;
+    /* A report must not say "passed" above its errors just because it is not to stop the build. */
+    const struct gate *judge = gate->fails ? gate : &(struct gate){true, SEVERITY_ERROR};
+    return audit->incomplete ? GATE_INCOMPLETE : gate_count_stopping(judge, audit) ? GATE_FAILED : GATE_PASSED;
 }
 
 void gate_free(struct gate *gate)

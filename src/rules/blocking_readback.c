@@ -23,12 +23,14 @@ static void propose(struct search *search)
         }
         drained = step->after ? step->after : drained;
         struct cause *cause = cause_at(search, step, SMALL);
-        if (step->ordinal + 1 < program->sites[step->site].count) {
+        bool is_last = step->ordinal + 1 == program->sites[step->site].count;
+        if (!is_last) {
             cause_edit(search, cause, step, CHANGE_NO_WAIT);
             cause_edit(search, cause, step->companion ? &program->steps[step->companion] : NULL, CHANGE_NO_WAIT);
         }
         if (drained)
-            cause_count(search, cause, step, drained, blocked_ns(program, step));
+            (is_last ? cause_count_unchanged : cause_count)(search, cause, step, drained,
+                                                            blocked_ns(program, step));
     }
     causes_require(search, SMALL, FEWEST_STEPS);
 }

@@ -101,6 +101,8 @@ void picture_fix(struct audit *audit, const struct replay *replay, const struct 
     changes *plan = xcalloc(arrlenu(program->steps), sizeof *plan);
     arr_each(edit, cause->edits)
         plan[edit->step] |= edit->step >= first ? edit->change : 0;
+    while (end < arrlen(program->steps) && plan[end - 1] & CHANGE_MERGE)
+        end++;
     struct outcome outcome = order_with(program, plan);
     if (!outcome.is_unsafe) {
         struct preview preview = {program, replay_as_traced(replay),

@@ -51,6 +51,13 @@ void cause_count(struct search *search, struct cause *cause, const struct step *
     }
 }
 
+void cause_count_unchanged(struct search *search, struct cause *cause, const struct step *step, step_id other,
+                           int64_t bound_ns)
+{
+    cause_count(search, cause, step, other, 0);
+    cause->bound_ns = add_saturated(cause->bound_ns, bound_ns);
+}
+
 void causes_require(struct search *search, const char *variant, int64_t count)
 {
     arr_each(cause, search->causes)

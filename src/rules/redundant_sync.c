@@ -41,10 +41,12 @@ static void propose(struct search *search)
         bool is_implied = !ever_waits[step->site];
         struct cause *cause = cause_at(search, step, is_implied ? IMPLIED : NEEDLESS);
         cause->is_implied = is_implied;
-        if (is_implied || step->ordinal + 1 < program->sites[step->site].count)
+        bool stays = !is_implied && step->ordinal + 1 == program->sites[step->site].count;
+        if (!stays)
             cause_edit(search, cause, step, CHANGE_NO_WAIT);
         if (is_implied ? last_work : step->after)
-            cause_count(search, cause, step, step->after, blocked_ns(program, step));
+            (stays ? cause_count_unchanged : cause_count)(search, cause, step, step->after,
+                                                          blocked_ns(program, step));
     }
     causes_require(search, NEEDLESS, FEWEST_NEEDLESS);
     free(ever_waits);

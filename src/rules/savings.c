@@ -133,6 +133,8 @@ static void tell(struct audit *audit, const struct replay *replay, const changes
                               name_of_step(audit, step),
                               name_of_step(audit, other),
                               site && frame_is_python(site)};
+    if (finding->sites) /* Of the first occurrence; the timeline shows the costliest. */
+        finding->sites->moment = (struct moment){audit->traces, step->call_id};
     rule->describe(&telling);
     arr_each(repair, cause->repairs)
         tell_repair(&telling, plan, repair);

@@ -24,6 +24,9 @@ void cause_edit(struct search *search, struct cause *cause, const struct step *s
 /* Counts an occurrence that can cost up to `bound_ns`. */
 void cause_count(struct search *search, struct cause *cause, const struct step *step, step_id other,
                  int64_t bound_ns);
+/* The same for one that the fix leaves as it is, and that therefore shows least of it. */
+void cause_count_unchanged(struct search *search, struct cause *cause, const struct step *step, step_id other,
+                           int64_t bound_ns);
 /* Drops the rule's causes that occur fewer times. */
 void causes_require(struct search *search, const char *variant, int64_t count);
 /* Takes back the last edits, from those of `step` on, so that the host still waits at the end. */

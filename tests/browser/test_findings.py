@@ -119,6 +119,15 @@ def test_replay_is_of_the_occurrence_that_is_marked(page, bench):
     assert any(page.painted("warning", row.rect) for row in page.all(".heading.replayed"))
 
 
+@pytest.mark.parametrize(
+    ("case", "rule"), [("loss_read_every_step", "blocking-readback"), ("row_by_row_upload", "small-copies")]
+)
+def test_replay_is_of_a_stretch_that_the_fix_shortens(page, bench, case, rule):
+    page.open(from_a_gpu(bench, f"costs/{case}.db.xz"))
+    page.choose(rule)
+    assert "sooner" in page.text(".gain")
+
+
 def test_many_streams_are_narrowed_to_the_findings_in_both_schedules(page, bench):
     page.open(from_a_gpu(bench, "costs/queue_depth_first.db.xz"))
     page.choose("queue-aliasing")

@@ -7,6 +7,8 @@ import pytest
 from checkout import WAIT, Checkout
 from harness import change
 
+pytestmark = pytest.mark.usefixtures("untimed")
+
 
 def states(report):
     return [(f["rule"], f["state"]) for f in report["findings"] if f["severity"] != "note"]
@@ -107,9 +109,10 @@ def test_a_finding_that_got_worse_is_new(bench):
 
 
 @pytest.mark.standin
+@pytest.mark.timed
 @pytest.mark.parametrize(("share", "state"), [(0.8, "unchanged"), (0.1, "new")])
 def test_a_saving_is_new_only_if_it_grew_well_past_its_note(bench, share, state):
-    trace = bench.record("waste", "needless_wait")
+    trace = bench.record("waste", "needless_wait", env={"CUAUDIT_NO_TIMING": 0})
     report = trace.report()
     report["findings"][0] |= {"severity": "note", "saving_ns": int(share * report["findings"][0]["saving_ns"])}
     (bench.folder / "baseline.json").write_text(json.dumps(report))

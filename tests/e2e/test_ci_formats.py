@@ -13,6 +13,8 @@ import pytest
 from checkout import Checkout
 from harness import HOSTILE, PROJECT, SHOWN, change, line_of, make_hostile
 
+pytestmark = pytest.mark.usefixtures("untimed")
+
 
 def written(bench, trace, form, *options, status=1):
     return bench.cuaudit("report", trace, "--format", form, *options, status=status).stdout
@@ -97,6 +99,7 @@ def test_markdown_has_the_verdict_and_the_findings(bench):
     assert page.startswith("<h2>cuaudit: failed</h2>\n<p>1 error, 0 warnings, 1 note, in ")
     assert f"<td>tests/programs/pipeline.c:{line_of('mark', 'pipeline.c')}</td>" in page
     assert "<pre><code>error[stream-race]" in page
+    assert written(bench, trace.path, "markdown", "--fail-on", "never", status=0).startswith("## cuaudit: failed")
     clean = bench.record("pipeline", "convert")
     assert written(bench, clean.path, "markdown", status=0).startswith("## cuaudit: passed")
 

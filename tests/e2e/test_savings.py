@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from harness import PROJECT, Trace, line_of, sites
 
-pytestmark = pytest.mark.standin
+pytestmark = [pytest.mark.standin, pytest.mark.timed]
 
 WASTE = {
     "needless_wait": ("false-dependency", "wait"),

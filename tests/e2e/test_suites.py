@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 import pytest
 from harness import change
 
+pytestmark = pytest.mark.usefixtures("untimed")
+
 PYTEST_SUITE = """
 import ctypes
 import pytest

@@ -3,6 +3,8 @@
 import pytest
 from harness import change, line_of
 
+pytestmark = pytest.mark.usefixtures("untimed")
+
 ALL = ["race", "race_with_kernel", "overrun"]
 
 
