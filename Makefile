@@ -2,6 +2,7 @@
 # make demo       audit a small buggy program, on the GPU if there is one
 # make test       run the tests that need no GPU
 # make test-gpu   run the tests that need one
+# make bench      measure the overhead on the GPU, and the tool's own speed
 # make docs       write docs/rules from the rules' own text
 # make lint       check format and warnings, and run the tests under sanitizers
 #

@@ -6,8 +6,8 @@
 
 static bool store_if_joined(struct process *process, struct waiting_activity *activity, bool give_up)
 {
-    int64_t ticket = recent_get(&process->ticket_of_correlation, activity->correlation);
-    activity->row.call_id = ticket ? recent_get(&process->call_of_ticket, ticket) : 0;
+    int64_t ticket = recent_run_get(&process->ticket_of_correlation, activity->correlation);
+    activity->row.call_id = ticket ? recent_run_get(&process->call_of_ticket, ticket) : 0;
     if (!activity->row.call_id && !give_up)
         return false;
     if (activity->row.call_id > 0 || (!activity->row.call_id && window_covers(process, activity->row.start_ns)))

@@ -38,7 +38,7 @@ void call_entered(struct process *process, struct thread *thread, const struct r
     for (size_t i = 0; i < COUNT_OF(enter->objects); i++)
         thread->objects[i] = object_find(process, enter->objects[i]);
     if (enter->ticket)
-        recent_put(&process->call_of_ticket, enter->ticket, thread->call.id);
+        recent_run_put(&process->call_of_ticket, enter->ticket, thread->call.id);
 }
 
 void call_store_unfinished(struct process *process, struct thread *thread)
@@ -215,7 +215,7 @@ static void leave_out(struct process *process, struct thread *thread)
     if (thread->call_is_stored)
         store_execute(process->store, "DELETE FROM raw_calls WHERE id = %" PRId64, thread->call.id);
     if (thread->enter.ticket)
-        recent_put(&process->call_of_ticket, thread->enter.ticket, CALL_LEFT_OUT);
+        recent_run_put(&process->call_of_ticket, thread->enter.ticket, CALL_LEFT_OUT);
     if (api->layer == LAYER_RUNTIME)
         arrclear(thread->inner_failures);
     arrclear(thread->facts);

@@ -227,8 +227,8 @@ void process_ingest(struct process *process, const struct record *record, uint32
         activity_received(process, record);
         break;
     case RECORD_CORRELATION:
-        recent_put(&process->ticket_of_correlation, BODY(correlation, record)->correlation,
-                   (int64_t)BODY(correlation, record)->ticket);
+        recent_run_put(&process->ticket_of_correlation, BODY(correlation, record)->correlation,
+                       (int64_t)BODY(correlation, record)->ticket);
         break;
     case RECORD_RUNTIME:
         runtime_record_received(process, record);
@@ -303,8 +303,8 @@ void process_free(struct process *process)
     hmfree(process->kernels);
     hmfree(process->node_origins);
     hmfree(process->free_ranges);
-    recent_free(&process->call_of_ticket);
-    recent_free(&process->ticket_of_correlation);
+    recent_run_free(&process->call_of_ticket);
+    recent_run_free(&process->ticket_of_correlation);
     arrfree(process->waiting);
     arena_free(&process->arena);
     free(process);

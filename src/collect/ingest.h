@@ -15,6 +15,21 @@ int64_t recent_get(struct recent *map, uint64_t key); /* 0 if absent. */
 void recent_put(struct recent *map, uint64_t key, int64_t value);
 void recent_free(struct recent *map);
 
+/* The same for keys that count up. Neighbours share an entry, which spares a cache miss for each. */
+enum {
+    NEIGHBOURS = 8
+};
+struct recent_run {
+    struct run_entry {
+        uint64_t key;
+        int64_t values[NEIGHBOURS];
+    } * newer, *older;
+    int64_t puts;
+};
+int64_t recent_run_get(struct recent_run *map, uint64_t key);
+void recent_run_put(struct recent_run *map, uint64_t key, int64_t value);
+void recent_run_free(struct recent_run *map);
+
 struct python_call {
     const struct frame *frame;
     bool is_entry;
@@ -124,7 +139,7 @@ struct process {
     struct number_entry *free_ranges;  /* ranges.c */
     struct range_row test;
 
-    struct recent call_of_ticket, ticket_of_correlation; /* activities.c */
+    struct recent_run call_of_ticket, ticket_of_correlation; /* activities.c */
     struct waiting_activity *waiting;
     int64_t activity_count;
 

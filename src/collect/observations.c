@@ -22,7 +22,7 @@ static int64_t intern_footprint(struct catalog *catalog, const struct extent *ex
 void observation_received(struct process *process, const struct record *record)
 {
     const struct observed_record *body = BODY(observed, record);
-    int64_t call_id = recent_get(&process->call_of_ticket, body->ticket);
+    int64_t call_id = recent_run_get(&process->call_of_ticket, body->ticket);
     size_t size;
     const struct extent *extents = record_tail(record, &size);
     if (call_id > 0)

@@ -8,7 +8,7 @@
 
 enum {
     STATE_VERSION = 1,
-    MOST_TICKETS = 1 << 15 /* GPU records that come later than this many calls lose theirs. */
+    MOST_TICKETS = 1 << 12 /* Entries. GPU records that come later than so many lose their calls. */
 };
 
 struct tape {

@@ -12,6 +12,7 @@ enum {
     READER_TIMEOUT_MS = 60 * 60 * 1000,
     CLOSE_TIMEOUT_MS = 200,
     MAX_CELLS = 24,
+    BATCH_ROWS = 48,
     RECENT_KEYS = 256
 };
 
@@ -34,7 +35,8 @@ struct store {
     struct arena arena;
     struct update *updates;
     struct {
-        sqlite3_stmt *insert, *lookup;
+        sqlite3_stmt *insert, *insert_batch, *lookup;
+        char *batch;     /* An stb_ds array: rows that wait for a statement that takes many. */
         int64_t last_id; /* 0 until asked for. */
         struct cached_rows *cache;
         struct cached_rows recent[RECENT_KEYS]; /* In front of that map. */
@@ -58,8 +60,11 @@ static bool check(struct store *store, int status)
     return !store->error;
 }
 
+static void flush_batches(struct store *store);
+
 static void execute(struct store *store, const char *sql)
 {
+    flush_batches(store);
     if (!store->error)
         check(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL));
 }
@@ -147,8 +152,11 @@ void store_commit(struct store *store)
 
 void store_close(struct store *store)
 {
+    flush_batches(store);
     for (int table = 0; table < TABLE_COUNT; table++) {
         sqlite3_finalize(store->tables[table].insert);
+        sqlite3_finalize(store->tables[table].insert_batch);
+        arrfree(store->tables[table].batch);
         sqlite3_finalize(store->tables[table].lookup);
         hmfree(store->tables[table].cache);
     }
@@ -228,34 +236,71 @@ static void append_column_names(sqlite3_str *sql, const struct table_layout *lay
         sqlite3_str_appendf(sql, "%s[%s]", i ? "," : "", layout->columns[i].name);
 }
 
-static sqlite3_stmt *prepare_insert(struct store *store, const struct table_layout *layout)
+static sqlite3_stmt *prepare_insert(struct store *store, const struct table_layout *layout, int row_count)
 {
     sqlite3_str *sql = sqlite3_str_new(NULL);
     sqlite3_str_appendf(sql, "INSERT OR REPLACE INTO %s (", layout->name);
     append_column_names(sql, layout);
-    for (int i = 0; i < layout->column_count; i++)
-        sqlite3_str_appendall(sql, i ? ",?" : ") VALUES (?");
+    for (int row = 0; row < row_count; row++)
+        for (int i = 0; i < layout->column_count; i++)
+            sqlite3_str_appendall(sql, i ? ",?" : row ? "),(?" : ") VALUES (?");
     sqlite3_str_appendall(sql, ")");
     return prepare(store, sqlite3_str_finish(sql));
 }
 
-void store_put_row(struct store *store, enum table table, const void *row)
+/* `row_count` is 1 or BATCH_ROWS. */
+static void insert_rows(struct store *store, enum table table, const char *rows, int row_count)
 {
     const struct table_layout *layout = table_layout(table);
-    if (!store->tables[table].insert)
-        store->tables[table].insert = prepare_insert(store, layout);
+    sqlite3_stmt **insert = row_count == 1 ? &store->tables[table].insert : &store->tables[table].insert_batch;
+    if (!*insert)
+        *insert = prepare_insert(store, layout, row_count);
     if (store->error)
         return;
-    sqlite3_stmt *insert = store->tables[table].insert;
-    for (int i = 0; i < layout->column_count; i++)
-        bind_field(insert, i + 1, &layout->columns[i], (const char *)row + layout->columns[i].offset);
-    step(store, insert);
-    sqlite3_reset(insert);
+    for (int row = 0, index = 1; row < row_count; row++)
+        for (int i = 0; i < layout->column_count; i++)
+            bind_field(*insert, index++, &layout->columns[i],
+                       rows + row * layout->row_bytes + layout->columns[i].offset);
+    step(store, *insert);
+    sqlite3_reset(*insert);
+}
+
+/* Nearly all rows are of these, which have no text that the caller could take away. */
+static const enum table batched_tables[] = {TABLE_call, TABLE_activity};
+
+static void flush_batch(struct store *store, enum table table)
+{
+    char *batch = store->tables[table].batch;
+    for (size_t at = 0; at < arrlenu(batch); at += table_layout(table)->row_bytes)
+        insert_rows(store, table, batch + at, 1);
+    arrclear(batch);
+}
+
+static void flush_batches(struct store *store)
+{
+    for (size_t i = 0; i < COUNT_OF(batched_tables); i++)
+        flush_batch(store, batched_tables[i]);
+}
+
+void store_put_row(struct store *store, enum table table, const void *row)
+{
+    if (table != batched_tables[0] && table != batched_tables[1]) {
+        insert_rows(store, table, row, 1);
+        return;
+    }
+    size_t row_bytes = table_layout(table)->row_bytes;
+    char **batch = &store->tables[table].batch;
+    memcpy(arraddnptr(*batch, row_bytes), row, row_bytes);
+    if (arrlenu(*batch) == BATCH_ROWS * row_bytes) {
+        insert_rows(store, table, *batch, BATCH_ROWS);
+        arrclear(*batch);
+    }
 }
 
 static void set_field(struct store *store, enum table table, const struct column *column, int64_t key,
                       const void *field)
 {
+    flush_batch(store, table);
     sqlite3_stmt *statement = NULL;
     arr_each(update, store->updates)
         if (update->table == table && !strcmp(update->column, column->name))
@@ -320,6 +365,7 @@ static sqlite3_stmt *prepare_select(struct store *store, const struct table_layo
 static struct cached_rows fetch_rows(struct store *store, enum table table, int64_t key)
 {
     const struct table_layout *layout = table_layout(table);
+    flush_batch(store, table);
     sqlite3_stmt **lookup = &store->tables[table].lookup;
     if (!*lookup && !store->error)
         *lookup =
@@ -358,6 +404,7 @@ const void *store_row(struct store *store, enum table table, int64_t key)
 
 struct cursor *store_scan(struct store *store, enum table table, const char *clause)
 {
+    flush_batches(store);
     struct cursor *cursor = xcalloc(1, sizeof *cursor);
     *cursor = (struct cursor){store, table_layout(table), prepare_select(store, table_layout(table), clause)};
     return cursor;
@@ -377,6 +424,7 @@ bool cursor_next(struct cursor *cursor, void *row)
 void store_query(struct store *store, const char *sql, void (*visit)(const struct cell *cells, void *data),
                  void *data)
 {
+    flush_batches(store);
     sqlite3_stmt *statement = prepare(store, sqlite3_mprintf("%s", sql));
     while (step(store, statement)) {
         struct cell cells[MAX_CELLS] = {0};

@@ -1,4 +1,4 @@
-# The benchmarks. scripts/bench.py runs them.
+# The benchmarks. The scripts that `make bench` calls run them.
 
 BENCH := $(BUILD)/tests/bench
 
@@ -9,3 +9,21 @@ $(BENCH)/streams: tests/bench/streams.c $(PROGRAM_HEADERS) | $(STANDIN_LIBS)
 $(BENCH)/race_pass: tests/bench/race_pass.c $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Isrc $^ $(TOOL_LIBS) -o $@
+
+$(BENCH)/launches.o: tests/bench/launches.cu
+	@mkdir -p $(@D)
+	$(COMPILE_CUDA) -O2 $< -o $@
+
+$(BENCH)/launches-nvidia $(BENCH)/launches-static: $(BENCH)/launches.o $(STANDIN_LIBS)
+	$(LINK_WITH_RUNTIME) -lcuda
+
+BENCH_PROGRAMS := $(addprefix $(BENCH)/,streams race_pass launches-nvidia launches-static)
+TEST_PROGRAMS += $(BENCH_PROGRAMS)
+
+.PHONY: bench run-bench
+bench:
+	@scripts/setup build
+	@+$(AGAIN) -s run-bench
+run-bench: all $(BENCH_PROGRAMS)
+	$(PYTHON) -B scripts/bench_tool.py $(BUILD)
+	$(PYTHON) -B scripts/bench_overhead.py $(BUILD) $(BENCH_FLAGS)

@@ -1,13 +1,12 @@
 """A launch-bound training step. Prints its mean time, and the memory in use at every tenth of the run."""
 
 import sys
-import time
 from pathlib import Path
 
 import torch
 import torchvision
+from timing import time_steps
 
-steps = int(sys.argv[1])
 torch.manual_seed(0)
 model = torchvision.models.resnet18().cuda()
 optimizer = torch.optim.AdamW(model.parameters())
@@ -22,15 +21,10 @@ def step():
     optimizer.step()
 
 
-for _ in range(5):
-    step()
-torch.cuda.synchronize()
-start = time.perf_counter()
-for done in range(1, steps + 1):
-    step()
-    if done % max(steps // 10, 1) == 0:
-        free, total = torch.cuda.mem_get_info()
-        resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
-        print(f"host_mib={resident_pages >> 8} gpu_mib={(total - free) >> 20}")
-torch.cuda.synchronize()
-print(f"step_ms={(time.perf_counter() - start) * 1000 / steps:.2f}")
+def print_memory():
+    free, total = torch.cuda.mem_get_info()
+    resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
+    print(f"host_mib={resident_pages >> 8} gpu_mib={(total - free) >> 20}")
+
+
+time_steps(step, int(sys.argv[1]), print_memory)

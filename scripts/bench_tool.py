@@ -1,0 +1,87 @@
+"""Measures what needs no GPU: a process without CUDA, the collector, and reports on large traces."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import Command, figure, output_of, spread
+
+STARTS = 500
+ROUNDS = 3
+
+
+def run_alone(command: Command, environment: dict[str, str]) -> tuple[float, float, float]:
+    """Seconds on the clock, seconds of the processor, and the peak in MB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+class Bench:
+    def __init__(self, build: Path, folder: Path) -> None:
+        self.tool, self.programs, self.trace = build / "bin/cuaudit", build / "tests/bench", folder / "trace.db"
+        self.bare = os.environ | {"LD_LIBRARY_PATH": str(build / "tests/standin")}
+        self.preloaded = self.bare | {"LD_PRELOAD": str(build / "lib/libcuaudit.so"), "CUAUDIT_OUTPUT": str(self.trace)}
+
+    def without_cuda(self) -> None:
+        pairs = [[run_alone(["true"], way)[0] * 1000 for way in (self.bare, self.preloaded)] for _ in range(STARTS)]
+        bare, preloaded = (statistics.median(side) for side in zip(*pairs, strict=True))
+        print(f"a process without CUDA: {preloaded - bare:.2f} ms added to {bare:.2f} ms")
+
+    def collector(self, launches: int) -> None:
+        """The stand-in takes launches faster than a GPU, so the collector sets the pace."""
+        command = [self.programs / "launches-static", "launch", str(launches)]
+        rates = []
+        for _ in range(ROUNDS):
+            self.trace.unlink(missing_ok=True)
+            rates.append(launches / run_alone(command, self.preloaded)[0] / 1000)
+        size = self.trace.stat().st_size / launches
+        print(f"collector: {spread(rates)} thousand launches a second, {size:.0f} bytes each")
+
+    def shim_memory(self, launches: int) -> None:
+        def peak_mb(count: int, environment: dict[str, str]) -> float:
+            self.trace.unlink(missing_ok=True)
+            command: Command = [self.programs / "launches-static", "paced", str(count)]
+            return figure(output_of(command, environment), "peak_kib") * 1024 / 1e6
+
+        for count in (launches // 10, launches):
+            added = peak_mb(count, self.preloaded) - peak_mb(count, self.bare)
+            print(f"shim: {added:.0f} MB added after {count:,} launches, 3.5 us apart")
+
+    def report(self, operations: int) -> None:
+        self.trace.unlink(missing_ok=True)
+        output_of([self.programs / "streams", str(operations)], self.preloaded)
+        _, seconds, peak = run_alone([self.tool, "report", self.trace], self.bare)
+        reading, races = map(float, output_of([self.programs / "race_pass", self.trace]).split())
+        print(
+            f"report on {operations:,} operations: {seconds:.1f} s and {peak:.0f} MB; "
+            f"the race pass takes {races:.2f} s, {races / reading:.1f} times a read of the rows",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--operations", type=int, default=10_000_000, help="of the largest trace")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.build.resolve(), Path(folder))
+        print("On the stand-in driver:")
+        bench.without_cuda()
+        bench.collector(arguments.operations // 5)
+        bench.shim_memory(arguments.operations // 5)
+        bench.report(arguments.operations // 10)
+        bench.report(arguments.operations)
+
+
+if __name__ == "__main__":
+    main()

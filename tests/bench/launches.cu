@@ -1,0 +1,110 @@
+// usage: launches launch|threads|graph|paced COUNT
+// Prints the time of one launch of an empty kernel: alone, in each of eight threads at once, or of a graph of 100.
+// `paced` launches at an H100's rate, for the stand-in driver.
+#include <cuda.h>
+#include <cuda_runtime.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <thread>
+#include <vector>
+
+constexpr int THREADS = 8, GRAPH_KERNELS = 100, WARM_UP = 1000;
+
+__global__ void empty(float *, float *, int)
+{
+}
+
+static void check(int result)
+{
+    if (result) {
+        fprintf(stderr, "CUDA failed with %d\n", result);
+        exit(1);
+    }
+}
+
+struct Launcher {
+    cudaStream_t stream;
+    float *buffer;
+    CUgraphExec exec = nullptr;
+
+    explicit Launcher(bool as_graph)
+    {
+        check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+        check(cudaMalloc(&buffer, 2 * sizeof *buffer));
+        run(WARM_UP);
+        if (!as_graph)
+            return;
+        CUgraph graph;
+        check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        launch(GRAPH_KERNELS);
+        check(cuStreamEndCapture(stream, &graph));
+        check(cuGraphInstantiate(&exec, graph, 0));
+        run(1);
+    }
+
+    void launch(long count) const
+    {
+        for (long i = 0; i < count; i++)
+            if (exec)
+                check(cuGraphLaunch(exec, stream));
+            else
+                empty<<<1, 1, 0, stream>>>(buffer, buffer + 1, 0);
+    }
+
+    void run(long count) const
+    {
+        launch(count);
+        check(cudaStreamSynchronize(stream));
+    }
+};
+
+static void run_paced(const Launcher &launcher, long count)
+{
+    for (long i = 0; i < count; i++) {
+        auto next = std::chrono::steady_clock::now() + std::chrono::nanoseconds(3500);
+        launcher.launch(1);
+        while (std::chrono::steady_clock::now() < next)
+            continue;
+    }
+}
+
+// The most that the process has had in memory, which for the shim includes its mapped spool.
+static long peak_kib()
+{
+    char line[256];
+    long kib = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    while (status && fgets(line, sizeof line, status))
+        kib = strncmp(line, "VmHWM:", 6) ? kib : atol(line + 6);
+    if (status)
+        fclose(status);
+    return kib;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    long count = atol(argv[2]);
+    std::vector<Launcher> launchers;
+    for (int i = 0; i < (strcmp(argv[1], "threads") ? 1 : THREADS); i++)
+        launchers.emplace_back(!strcmp(argv[1], "graph"));
+    auto start = std::chrono::steady_clock::now();
+    std::vector<std::thread> others;
+    for (size_t i = 1; i < launchers.size(); i++)
+        others.emplace_back([&, i] {
+            check(cudaSetDevice(0));
+            launchers[i].run(count);
+        });
+    if (strcmp(argv[1], "paced"))
+        launchers[0].run(count);
+    else
+        run_paced(launchers[0], count);
+    for (std::thread &other : others)
+        other.join();
+    std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
+    printf("step_ms=%f peak_kib=%ld\n", elapsed.count() / count, peak_kib());
+}
