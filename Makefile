@@ -32,7 +32,7 @@ BUNDLED := $(addprefix $(BUILD)/lib/cuaudit/,libunwind.so.8 liblzma.so.5)
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 SHARED_SOURCES := $(patsubst %,src/base/%.c,cupti_path hash machine paths sanitizer_path signature vocabulary) \
 	src/spool/folder.c src/spool/presence.c src/spool/writer.c
-SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c src/shim/*/*.c) src/shim/arch_$(shell uname -m).S $(SHARED_SOURCES)) \
+SHIM_OBJECTS := $(call objects,$(wildcard src/shim/*.c src/shim/*/*.c) src/shim/stubs.S $(SHARED_SOURCES)) \
 	$(GENERATED)/api_table.o $(GENERATED)/driver_wrappers.o
 CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool store collect model replay rules timeline gate probe report)))
 CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))

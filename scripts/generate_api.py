@@ -49,6 +49,7 @@ HANDLE_KINDS = {
 # Stack words that a structure passed by value can take. Any other parameter takes one.
 BY_VALUE_WORDS = {"cudaIpcMemHandle_t": 8, "cudaIpcEventHandle_t": 8, "struct cudaPitchedPtr": 4,
                   "struct cudaExtent": 3, "cudaEglFrame": 40, "CUeglFrame": 16, "dim3": 2}  # fmt: skip
+# The fewest of any processor in src/arch. aarch64 has 8, and passes a large structure as one pointer.
 ARGUMENT_REGISTERS = 6
 # A few runtime calls keep their name and take one more parameter in another major release.
 RELEASE_SLACK = 1

@@ -3,37 +3,16 @@
 #include <ctype.h>
 #include <dwarf.h>
 
+#include "arch/cpu.h"
 #include "base/util.h"
 
 enum {
     MAX_FUNCTION_BYTES = 64 * 1024,
     MAX_NAME_BYTES = 96
 };
-enum {
-    LEA = 0x8d,
-    RIP_RELATIVE_MASK = 0xc7,
-    RIP_RELATIVE = 0x05,
-    MOV_IMMEDIATE = 0xb8,
-    JUMP = 0xe9,
-    SHORT_JUMP = 0xeb
-};
-
-struct function {
-    uint64_t start;
-    const uint8_t *code;
-    size_t size;
-    bool position_dependent;
-};
-
-static int32_t read_int32(const uint8_t *bytes)
-{
-    int32_t value;
-    memcpy(&value, bytes, sizeof value);
-    return value;
-}
 
 /* strip leaves the unwinder's sorted table of function starts. */
-static struct function function_at(const struct binary *binary, uint64_t address)
+static struct machine_code function_at(const struct binary *binary, uint64_t address)
 {
     enum {
         COUNT_AT = 8,
@@ -42,12 +21,12 @@ static struct function function_at(const struct binary *binary, uint64_t address
     };
     static const uint8_t usual_encodings[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
                                               DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    struct function function = {0};
+    struct machine_code function = {0};
     GElf_Ehdr file;
     GElf_Shdr section;
     const uint8_t *index = binary_section(binary->code, ".eh_frame_hdr", &section);
     if (!index || section.sh_size < TABLE_AT || memcmp(index, usual_encodings, sizeof usual_encodings) != 0 ||
-        !gelf_getehdr(binary->code, &file) || file.e_machine != EM_X86_64)
+        !gelf_getehdr(binary->code, &file) || file.e_machine != CPU_ELF_MACHINE)
         return function;
     size_t count = (uint32_t)read_int32(index + COUNT_AT), low = 0, high = count;
     if (count > (section.sh_size - TABLE_AT) / ENTRY_BYTES)
@@ -65,22 +44,11 @@ static struct function function_at(const struct binary *binary, uint64_t address
         }
     }
     size_t available = 0;
-    function.code = function.start ? binary_bytes(binary, function.start, &available) : NULL;
+    function.bytes = function.start ? binary_bytes(binary, function.start, &available) : NULL;
     function.size =
         end - function.start <= available && end - function.start <= MAX_FUNCTION_BYTES ? end - function.start : 0;
     function.position_dependent = file.e_type == ET_EXEC;
     return function;
-}
-
-/* The address that the instruction at `at` would load, or 0. Bytes that only look so point at nothing we seek. */
-static uint64_t address_loaded_at(const struct function *function, size_t at)
-{
-    const uint8_t *code = function->code + at;
-    if (at + 6 <= function->size && code[0] == LEA && (code[1] & RIP_RELATIVE_MASK) == RIP_RELATIVE)
-        return function->start + at + 6 + read_int32(code + 2);
-    if (at + 5 <= function->size && function->position_dependent && (code[0] & ~7) == MOV_IMMEDIATE)
-        return (uint32_t)read_int32(code + 1);
-    return 0;
 }
 
 bool has_static_runtime(const struct binary *binary)
@@ -109,9 +77,9 @@ static bool is_runtime_name(const char *text, size_t available)
 
 const char *runtime_name_in(const struct binary *binary, uint64_t address)
 {
-    struct function function = function_at(binary, address);
+    struct machine_code function = function_at(binary, address);
     for (size_t at = 0, available; at < function.size; at++) {
-        uint64_t target = address_loaded_at(&function, at);
+        uint64_t target = arch_address_loaded_at(&function, at);
         const char *text = target ? (const char *)binary_bytes(binary, target, &available) : NULL;
         if (text && is_runtime_name(text, available))
             return text;
@@ -122,23 +90,17 @@ const char *runtime_name_in(const struct binary *binary, uint64_t address)
 /* An optimized host function is one jump to its stub. */
 static uint64_t follow_jump(const struct binary *binary, uint64_t address)
 {
-    static const uint8_t branch_target[] = {0xf3, 0x0f, 0x1e, 0xfa}; /* endbr64 */
     size_t available = 0;
     const uint8_t *code = binary_bytes(binary, address, &available);
-    if (available < sizeof branch_target + 5)
-        return address;
-    size_t at = memcmp(code, branch_target, sizeof branch_target) ? 0 : sizeof branch_target;
-    if (code[at] == JUMP)
-        return address + at + 5 + read_int32(code + at + 1);
-    return code[at] == SHORT_JUMP ? address + at + 2 + (int8_t)code[at + 1] : address;
+    return arch_jump_target(code, available, address);
 }
 
 bool names_as_kernel(const struct binary *binary, uint64_t stub, uint64_t host_function)
 {
-    struct function function = function_at(binary, stub);
+    struct machine_code function = function_at(binary, stub);
     uint64_t wanted = function_at(binary, host_function).start;
     for (size_t at = 0; at < function.size; at++) {
-        uint64_t target = address_loaded_at(&function, at);
+        uint64_t target = arch_address_loaded_at(&function, at);
         if (target && (target == wanted || follow_jump(binary, target) == wanted))
             return true;
     }

@@ -1,5 +1,5 @@
 /* stripped.h - tells a static runtime and nvcc's launch stubs from the program around them, without symbols.
- * It reads x86-64 code; on other code it finds nothing. */
+ * It reads this processor's code; on other code it finds nothing. */
 #pragma once
 
 #include "collect/binary.h"

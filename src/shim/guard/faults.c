@@ -40,7 +40,7 @@ static bool may_be_inside_malloc(const struct touch *touch, void *const *frames,
     struct image allocator;
     bool suspect_allocator = touch->is_registered && image_at(free, &allocator);
     for (int i = 0; i < count; i++)
-        if (frames[i] == handler_return_address())
+        if (arch_returns_from_signal(frames[i], handler_return_address()))
             return true;
     return suspect_allocator && count && image_holds(&allocator, frames[0]);
 }

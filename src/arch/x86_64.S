@@ -1,11 +1,4 @@
-/* The x86-64 System V side of arch.h. */
-#include "shim/arch.h"
-
-    .macro function name
-    .type \name, @function
-    .p2align 4
-\name:
-    .endm
+/* The x86-64 System V side of shim/arch.h. shim/stubs.S includes it. */
 
     .macro open_frame bytes
     .cfi_startproc
@@ -136,33 +129,3 @@
     mov $(\id), %r11d
     jmp forward
     .endm
-
-    .macro stub name, id
-    .globl \name
-    function \name
-    stub_body \id
-    .size \name, . - \name
-    .endm
-
-/* A stub for each release of libcudart, so that a call reaches the release that its caller was linked with. */
-    .macro versioned_stub name, api, version, number
-    stub \name\()_\number, (\api|(\number<<VERSION_SHIFT))
-    .symver \name\()_\number, \name@\version, remove
-    .endm
-
-    .cfi_startproc
-#include "stubs.inc"
-
-    .globl thunks
-    .hidden thunks
-    function thunks
-    .set number, 0
-    .rept THUNK_COUNT
-    .balign THUNK_BYTES
-    stub_body (THUNK_FLAG|number)
-    .set number, number + 1
-    .endr
-    .size thunks, . - thunks
-    .cfi_endproc
-
-    .section .note.GNU-stack, "", @progbits
