@@ -1,7 +1,6 @@
 /* Gives each life of a handle or an address an id of its own. A destroyed object stays known until its handle is
  * reused, so that a late use still names it. */
-#include <search.h>
-
+#include "base/tree.h"
 #include "collect/ingest.h"
 
 /* Ranges that overlap compare equal; the tree never holds two that do. */

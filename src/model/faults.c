@@ -1,6 +1,5 @@
 /* Which launches may have caused a process's first sticky error. */
-#include <search.h>
-
+#include "base/tree.h"
 #include "model/state.h"
 
 enum {
