@@ -5,8 +5,9 @@
 # make bench      measure the overhead on the GPU, and the tool's own speed
 # make docs       write docs/rules from the rules' own text
 # make lint       check format and warnings, and run the tests under sanitizers
+# make install    copy it all under PREFIX; packaging/packaging.mk also has uninstall, dist and test-install
 #
-# All but plain `make` first install what they lack; see scripts/setup.
+# All but plain `make` and `make install` first install what they lack; see scripts/setup.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -38,6 +39,8 @@ CORE_OBJECTS := $(call objects,$(wildcard $(patsubst %,src/%/*.c,base spool stor
 CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c))
 # Static, so that the tool runs on a GPU host that has none of them.
 TOOL_LIBS := -Wl,-Bstatic -lsqlite3 -ldw -lelf -liberty -ljansson -lz -llzma -lbz2 -lzstd -Wl,-Bdynamic -lm -ldl -pthread
+SHIM_LIBS := -Wl,-Bstatic -liberty -Wl,-Bdynamic -ldl -pthread
+SHIM_FLAGS := -shared -Wl,-soname,$(notdir $(SHIM)),-z,nodelete,-z,now,-Bsymbolic,--exclude-libs,ALL
 
 .PHONY: all docs clean check-cuda
 .DELETE_ON_ERROR:
@@ -53,12 +56,11 @@ $(TOOL): $(CLI_OBJECTS) $(CORE_OBJECTS)
 
 $(SHIM): $(SHIM_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,nodelete,-z,now,-Bsymbolic \
-		-Wl,--version-script=$(GENERATED)/versions.map,--exclude-libs,ALL $^ -liberty -ldl -pthread -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $(SHIM_FLAGS) -Wl,--version-script=$(GENERATED)/versions.map $^ $(SHIM_LIBS) -o $@
 
 $(BUNDLED):
 	@mkdir -p $(@D)
-	cp -L "$$($(CC) -print-file-name=$(@F))" $@
+	cp -L "$(if $(BUNDLED_FROM),$(BUNDLED_FROM)/$(@F),$$($(CC) -print-file-name=$(@F)))" $@
 
 $(GENERATED)/api_ids.h: $(wildcard scripts/*.py $(CUDA_INCLUDE)/cuda.h) src/shim/api.table | check-cuda
 	$(PYTHON) -B scripts/generate_api.py --cc '$(CC)' $(CUDA_INCLUDE) '$(CUDA_LIB)' src/shim/api.table $(GENERATED)
@@ -143,6 +145,7 @@ lint:
 	@+$(AGAIN) -s run-lint
 
 include tests/tests.mk
+include packaging/packaging.mk
 
 # The demo is linked twice: with NVIDIA's runtime for a GPU, and with the stand-in's for a machine without one.
 $(BUILD)/demo/demo.o: examples/demo.cu

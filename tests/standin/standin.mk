@@ -1,6 +1,8 @@
 # The stand-ins for NVIDIA's driver, runtime, CUPTI and Sanitizer API. Needs CC, CFLAGS, LDFLAGS, BUILD, NVCC,
 # CUDA_FLAGS and CUPTI_INCLUDE.
 
+# For a helper that the build itself runs, even when it cross-compiles.
+HOST_CC ?= $(CC)
 STANDIN_OUT := $(BUILD)/tests/standin
 STANDIN_OBJ := $(BUILD)/obj/tests/standin
 STANDIN_LIBS := $(addprefix $(STANDIN_OUT)/,libcuda.so.1 libcuda.so libcudart.so.13 libcudart.so.12 libcudart.so \
@@ -67,7 +69,7 @@ $(STANDIN_OUT)/libcupti.so.13: $(call standin_objects,cupti) $(STANDIN_OBJ)/cupt
 $(STANDIN_OBJ)/sanitizer/kernels.cubin: tests/programs/kernels.h
 	@mkdir -p $(@D)
 	echo 'int puts(const char *); int main(void) { return puts(kernels_ptx) < 0; }' | \
-		$(CC) -include $< -x c - -o $(@D)/print_ptx
+		$(HOST_CC) -include $< -x c - -o $(@D)/print_ptx
 	$(@D)/print_ptx >$(@D)/kernels.ptx
 	$(NVCC) -arch=sm_90 --cubin $(@D)/kernels.ptx -o $@
 

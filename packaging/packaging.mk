@@ -1,0 +1,70 @@
+# make install        copy the build, its manual and its completions under DESTDIR and PREFIX
+# make uninstall      remove them
+# make dist           pack a relocatable tarball that runs on glibc 2.28
+# make test-install   test those, and the builds for CUDA 12 and aarch64
+
+PREFIX ?= /usr/local
+export PREFIX DESTDIR
+
+.PHONY: install uninstall dist test-install run-dist run-install-tests tarball build-glibc2.28 build-cuda12 \
+	build-aarch64 port-programs
+install: all
+	@PYTHON='$(PYTHON)' packaging/install add $(BUILD)
+uninstall:
+	@packaging/install remove
+dist:
+	@scripts/setup build dist
+	@+$(AGAIN) -s run-dist
+test-install:
+	@scripts/setup build dist test-install
+	@+$(AGAIN) -s run-install-tests
+
+# The same compiler and static libraries as in any build, with an old glibc's headers and libraries ahead of the
+# machine's. A function that it lacks must fail the build, even in a shared library.
+OLD_GLIBC := .deps/glibc2.28
+SYSROOT = $(firstword $(wildcard $(OLD_GLIBC)/*-conda-linux-gnu/sysroot))
+FOR_OLD_GLIBC = BUILD=$(BUILD)/glibc2.28 BUNDLED=$(BUILD)/glibc2.28/lib/cuaudit/libunwind.so.8 \
+	CC='$(CC) --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64 -B$(SYSROOT)/lib64 -idirafter /usr/include' \
+	BUNDLED_FROM=$(OLD_GLIBC)/lib HOST_CC='$(CC)' CFLAGS='-O2 -Werror=implicit-function-declaration' LDFLAGS=-Wl,-z,defs
+
+run-dist:
+	$(MAKE) $(FOR_OLD_GLIBC) TARBALL_FOLDER=$(BUILD) tarball
+
+# What a user needs to link the tool or the shim again, with other builds of the LGPL libraries.
+RELINK := $(BUILD)/relink
+$(RELINK)/cuaudit.o: $(CLI_OBJECTS) $(CORE_OBJECTS)
+$(RELINK)/libcuaudit.o: $(SHIM_OBJECTS)
+$(RELINK)/%.o:
+	@mkdir -p $(@D)
+	$(LD) -r --strip-debug $^ -o $@
+
+$(RELINK)/Makefile: packaging/relink.mk Makefile $(GENERATED)/api_ids.h
+	@mkdir -p $(@D)
+	cp $(GENERATED)/versions.map $(@D)
+	{ cat $<; echo; echo 'TOOL_LIBS := $(TOOL_LIBS)'; echo 'SHIM_FLAGS := $(SHIM_FLAGS)'; \
+		echo 'SHIM_LIBS := $(SHIM_LIBS)'; } >$@
+
+tarball: all $(addprefix $(RELINK)/,cuaudit.o libcuaudit.o Makefile)
+	PYTHON='$(PYTHON)' packaging/dist $(BUILD) $(OLD_GLIBC) $(TARBALL_FOLDER) $(TOOL_LIBS) $(SHIM_LIBS)
+
+# What tests/install runs on each of the other builds.
+port-programs: all $(STANDIN_LIBS) $(addprefix $(PROGRAMS)/,decoding host_races misuse routes plugin12.so plugin13.so)
+chevrons_in = $(foreach level,O0 O2,$(addprefix $(1)/tests/programs/chevrons-$(level)-,shared static))
+
+build-glibc2.28: run-dist
+	$(MAKE) $(FOR_OLD_GLIBC) port-programs
+
+build-cuda12:
+	CUDA_HOME='$(CURDIR)/.deps/cuda12' $(MAKE) BUILD=$(BUILD)/cuda12 CFLAGS='-O1 -Werror' port-programs \
+		$(call chevrons_in,$(BUILD)/cuda12)
+
+# CUDA's headers are the same for both processors, so nvcc is told to use those that it has.
+ARM64 := .deps/arm64
+build-aarch64:
+	$(MAKE) BUILD=$(BUILD)/aarch64 CFLAGS='-O2 -Werror' HOST_CC='$(CC)' AR=aarch64-linux-gnu-ar \
+		CC='aarch64-linux-gnu-gcc -B$(ARM64)/usr/lib/aarch64-linux-gnu -B$(ARM64)/lib/aarch64-linux-gnu' \
+		CPPFLAGS='-isystem $(ARM64)/usr/include' CXX=aarch64-linux-gnu-g++ \
+		NVCC='$(NVCC) -target-dir $(shell uname -m)-linux' port-programs $(call chevrons_in,$(BUILD)/aarch64)
+
+run-install-tests: port-programs $(call chevrons_in,$(BUILD)) build-glibc2.28 build-cuda12 build-aarch64
+	$(PYTEST) tests/install
