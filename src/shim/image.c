@@ -24,11 +24,14 @@ static int visit_image(struct dl_phdr_info *info, size_t size, void *data)
     struct walk *walk = data;
     struct image image = {or_empty(info->dlpi_name), info->dlpi_addr,  UINTPTR_MAX,  0,
                           info->dlpi_phdr,           info->dlpi_phnum, walk->order++};
+    /* The kernel leaves a hole between an old loader's code and its data, and small libraries land in it. */
+    bool ends_with_code = image.base && image.base == _r_debug.r_ldbase;
     for (int i = 0; i < image.header_count; i++) {
         uintptr_t start = image.base + image.headers[i].p_vaddr, end = start + image.headers[i].p_memsz;
         if (image.headers[i].p_type == PT_LOAD) {
             image.start = start < image.start ? start : image.start;
-            image.end = end > image.end ? end : image.end;
+            if (!ends_with_code || image.headers[i].p_flags & PF_X)
+                image.end = end > image.end ? end : image.end;
         }
     }
     return image.end && walk->visit(&image, walk->data);
