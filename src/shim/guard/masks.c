@@ -1,5 +1,7 @@
 #include "shim/guard/masks.h"
 
+#include <stddef.h>
+
 #include "shim/api.h"
 #include "shim/guard/process.h"
 
