@@ -56,6 +56,10 @@ static const struct error {
     ERROR(UNKNOWN, "the cause is unknown"),
 };
 
+#if CUDA_VERSION < 12090
+typedef unsigned CUlogIterator;
+#endif
+
 static char lines[100][256];
 static CUlogIterator lines_written;
 

@@ -18,6 +18,8 @@
 #if CUDA_VERSION < 13000
 #define CUPTI_RUNTIME_TRACE_CBID___cudaLaunchKernel_v13000 505
 #define CUPTI_RUNTIME_TRACE_CBID_cudaEventElapsedTime_v12080 CUPTI_RUNTIME_TRACE_CBID_cudaEventElapsedTime_v2_v12080
+#define CUPTI_RUNTIME_TRACE_CBID_cudaLibraryLoadData_v12060 470
+#define CUPTI_RUNTIME_TRACE_CBID_cudaLibraryGetKernel_v12060 473
 #endif
 
 /* Each entry point, with a version that selects the ABI that cuda.h declares. */

@@ -36,7 +36,11 @@
 #define publish_to_host() __threadfence_system()
 #define highest_bit(word) (31 - __clz(word))
 #define is_global(pointer) __builtin_assume(__isGlobal(pointer))
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700 /* CUDA 12 still builds for these, which cannot sleep. */
+#define pause_briefly() for (long long start_ = clock64(); clock64() - start_ < 30000;)
+#else
 #define pause_briefly() __nanosleep(20000)
+#endif
 /* True for one thread, once all others of so many blocks have come here. */
 #define is_last_of(blocks, counter) \
     (__syncthreads(), !threadIdx.x && (publish_to_host(), atomicInc(counter, (blocks)-1) == (blocks)-1))
