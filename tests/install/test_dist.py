@@ -46,7 +46,7 @@ def site(request):
         [sysroot] = OLD_GLIBC.glob("*/sysroot")
         for library in [*(sysroot / "lib64" / name for name in GLIBC_FILES), OLD_GLIBC / "lib/libgcc_s.so.1"]:
             shutil.copy(library, site / "lib64")
-        shutil.copytree(site / "build", site / "as unpacked")
+        shutil.copytree(site / "build", site / "untouched")
         shutil.copytree(build / "glibc2.28/tests", site / "build/tests", symlinks=True)
         subprocess.run(["chmod", "-R", "a+rX", site / "lib64", site / "build/tests"], check=True)
         yield site
@@ -54,7 +54,7 @@ def site(request):
 
 @pytest.fixture
 def unpacked(site):
-    return site / "as unpacked"
+    return site / "untouched"
 
 
 @pytest.fixture
@@ -77,8 +77,14 @@ def test_main_job_on_glibc_2_28_without_root(bench):
 
 
 def test_bundled_unwinder_loads_there(bench):
-    log = bench.record("misuse", "foreign_stream", env={"LD_DEBUG": "files"}).process.stderr
-    assert f"calling init: {bench.build}/lib/cuaudit/libunwind.so.8" in log
+    modules = bench.record("misuse", "foreign_stream").column("SELECT path FROM modules")
+    assert f"{bench.build}/lib/cuaudit/libunwind.so.8" in modules
+
+
+def test_library_between_the_loaders_segments_is_not_taken_for_the_loader(bench):
+    """Address randomization puts the stand-in driver there on about one run in four."""
+    for _ in range(20):
+        assert bench.record("routes", "look_ups").value("SELECT count(*) FROM memsets") == 9
 
 
 def test_main_job_on_this_machines_glibc(host_bench, unpacked):
