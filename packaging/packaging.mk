@@ -4,11 +4,12 @@
 # make test-install   test those, and the builds for CUDA 12 and aarch64
 
 PREFIX ?= /usr/local
-export PREFIX DESTDIR
+install uninstall: export PREFIX := $(PREFIX)
 
 .PHONY: install uninstall dist test-install run-dist run-install-tests tarball build-glibc2.28 build-cuda12 \
 	build-aarch64 port-programs
-install: all
+# sudo drops the variables that lead to the toolkit. A finished build is then installed as it is.
+install: $(if $(SANITIZER_INCLUDE),all,$(if $(wildcard $(SHIM)),,all))
 	@PYTHON='$(PYTHON)' packaging/install add $(BUILD)
 uninstall:
 	@packaging/install remove

@@ -25,6 +25,11 @@ def test_moved_installation_does_its_job(bench, moved):
     check_main_job(use_installation(bench, moved))
 
 
+def test_finished_build_installs_without_the_toolkit(bench):
+    make(f"BUILD={bench.build}", "SANITIZER_INCLUDE=", "install", f"PREFIX={bench.folder}")
+    assert (bench.folder / "bin/cuaudit").read_bytes() == bench.tool.read_bytes()
+
+
 def test_all_users_can_read_it_whatever_the_umask(moved):
     assert [path for path in moved.rglob("*") if path.stat().st_mode & 0o777 not in (0o644, 0o755)] == []
 
