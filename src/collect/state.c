@@ -1,9 +1,8 @@
 /* What the collector knows of a process, as bytes. One walk both saves and loads, so that the two cannot differ.
  * What the trace holds anyway is saved as an id. */
-#include <search.h>
-
 #include "base/hash.h"
 #include "base/statistics.h"
+#include "base/tree.h"
 #include "collect/ingest.h"
 
 enum {

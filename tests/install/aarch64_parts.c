@@ -62,7 +62,7 @@ int main(void)
     check_thunk(3); /* An odd and an even number of stack words, and a jump. */
     check_thunk(4);
     check_thunk(THUNK_COUNT - 1);
-    signal(SIGUSR1, check_return_addresses);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = check_return_addresses}, NULL);
     raise(SIGUSR1);
     assert(kind_for(0x9200004f) == FAULT_WRITE && kind_for(0x9200000f) == FAULT_READ);
     assert(kind_for(0x9200014f) == FAULT_READ);                                    /* Cache maintenance. */
