@@ -1,6 +1,9 @@
 /* Opening the traces that the user names. */
+#include <unistd.h>
+
 #include "cli/cli.h"
 #include "collect/collector.h"
+#include "spool/folder.h"
 #include "spool/presence.h"
 #include "store/format.h"
 
@@ -32,6 +35,22 @@ static bool collect_leftovers(const char *path)
     return true;
 }
 
+/* A collector that was killed as it finished has stored everything, but left its files. A trace that we may not
+ * write can be read all the same. */
+static void finish_file(const char *path)
+{
+    char log[PATH_MAX], folder[PATH_MAX];
+    const char *problem;
+    bool has_remains = (path_format(log, "%s-wal", path) && !access(log, F_OK)) ||
+                       (spool_folder_path(folder, path) && !access(folder, F_OK));
+    if (!has_remains || trace_file_state(path, &problem) != FILE_TRACE || collector_is_running(path))
+        return;
+    struct collector *collector;
+    if (collector_open(path, false, &collector) == CLAIM_TAKEN)
+        collector_run(collector, -1, true);
+    collector_free(collector);
+}
+
 struct store *open_trace(const char *path, bool *unfinished)
 {
     /* A killed process's lock lasts while anything still holds its files or its memory. */
@@ -41,6 +60,8 @@ struct store *open_trace(const char *path, bool *unfinished)
         return NULL;
     struct spool_census census = spool_census(path);
     *unfinished = census.alive || census.ended;
+    if (!*unfinished && !is_on_network(path))
+        finish_file(path);
     const char *problem;
     if (trace_file_state(path, &problem) != FILE_TRACE) {
         complain("%s: %s", path, problem);

@@ -50,6 +50,7 @@ struct conflict {
     int64_t last_order_id;    /* The last call that ordered the later one's stream after the earlier one's, or 0. */
     int64_t saved_by_id;      /* A call whose incidental wait did order them, or 0. */
     const char *doubt;        /* Why they may be ordered after all, or NULL. */
+    bool spans_processes;
 };
 
 /* Whether only arguments raised the suspicion, and the true bytes of both sides are known. If those meet, that is a

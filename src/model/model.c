@@ -58,6 +58,7 @@ struct store *model_store(const struct model *model)
 
 struct process_state *process_state(struct model *model, int64_t process_id)
 {
+    process_id = model->sharing ? sharing_leader(model->sharing, process_id) : process_id;
     return STATE_AT(model, processes, process_id);
 }
 

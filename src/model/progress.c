@@ -15,7 +15,10 @@ void run_work(struct model *model, const struct operation *op)
     const struct footprint *footprint = footprint_at(model, op);
     if (polls_for_flag(model, op, footprint))
         op->clock->unseen = op->party.call_id;
-    history_use(model, op, footprint);
+    if (model->sharing)
+        sharing_use(model, op);
+    else
+        history_use(model, op, footprint);
     if (footprint->is_collective) {
         op->clock->unseen = op->party.call_id;
         op->process->limits |= LIMIT_COLLECTIVES;
@@ -168,7 +171,7 @@ static void apply_on_host(struct model *model, struct process_state *process, co
         apply_free(model, &op, call, object->handle, object->variant == VARIANT_MAPPED ? call->row.value : 1);
         break;
     case ACTION_DESTROY:
-        if (object->kind == OBJECT_EVENT && (event = hmget(model->events, object->id)))
+        if (object->kind == OBJECT_EVENT && !model->sharing && (event = hmget(model->events, object->id)))
             clock_free(event);
         break;
     case ACTION_CONTEXT_RECORD:

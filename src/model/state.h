@@ -223,6 +223,7 @@ struct model {
     struct number_entry *pollers;
     int64_t *flag_words;
     bool is_survey;
+    struct sharing *sharing; /* In the walk that takes several processes as one. */
     MAP_OF(struct region *) arrays;
     int64_t last_graph_lane, last_graph_tick; /* Graph lanes count down, away from the ids of streams. */
     struct number_entry *peer_access, *failure_groups;
@@ -254,6 +255,16 @@ void join_context(struct model *model, struct process_state *process, struct clo
 void join_event(struct model *model, struct process_state *process, struct clock *clock, int64_t event_id,
                 int64_t via);
 void event_set(struct model *model, struct process_state *process, int64_t event_id, const struct clock *snapshot);
+
+/* walk.c. `clause` picks and orders the calls. */
+void walk_calls(struct model *model, const struct model_visitor *visitor, const char *clause);
+
+/* sharing.c */
+void sharing_walk(struct model *model);
+int64_t sharing_leader(struct sharing *sharing, int64_t process_id);
+/* The exporter's object, if two processes of the trace have it; otherwise 0. */
+int64_t sharing_original(struct sharing *sharing, int64_t object_id);
+void sharing_use(struct model *model, const struct operation *op);
 
 /* windows.c. Before the effects of a call that has returned. */
 void windows_apply(struct model *model, struct process_state *process, const struct call *call);

@@ -99,8 +99,14 @@ struct stamp stream_tick(struct stream_state *stream)
     return stamp;
 }
 
+static int64_t linked_event(struct model *model, int64_t event_id)
+{
+    return model->sharing ? sharing_original(model->sharing, event_id) : 0;
+}
+
 void event_set(struct model *model, struct process_state *process, int64_t event_id, const struct clock *snapshot)
 {
+    event_id = linked_event(model, event_id) ? linked_event(model, event_id) : event_id;
     struct clock *clock = STATE_AT(model, events, event_id);
     clock_clear(clock);
     clock_join(clock, snapshot, &process->horizon, 0);
@@ -110,9 +116,12 @@ void join_event(struct model *model, struct process_state *process, struct clock
                 int64_t via)
 {
     const struct object_row *event = model_object(model, event_id);
-    const struct clock *snapshot = hmget(model->events, event_id);
+    int64_t linked = linked_event(model, event_id);
+    const struct clock *snapshot = hmget(model->events, linked ? linked : event_id);
     if (snapshot)
         clock_join(clock, snapshot, &process->horizon, via);
+    if (linked)
+        return;
     /* Another process may record it, and may itself have waited for us. */
     if ((event->flags & INTERPROCESS_FLAG) || (event->variant == VARIANT_UNSEEN && !snapshot)) {
         clock->unseen = via;

@@ -61,15 +61,15 @@ static bool interfere(struct model *model, const struct call *one, const struct 
            (one->row.object_id && one->row.object_id == other->row.object_id);
 }
 
-void model_walk(struct model *model, const struct model_visitor *visitor)
+void walk_calls(struct model *model, const struct model_visitor *visitor, const char *clause)
 {
     model->visitor = *visitor;
     struct call_row row;
-    struct object_row *globals = regions_list_globals(model);
+    struct object_row *globals = model->sharing ? NULL : regions_list_globals(model);
     polls_survey(model);
     failures_begin(model);
     int64_t walked = 0, last_id = greater(1, store_number(model->store, "SELECT max(id) FROM raw_calls"));
-    for (struct cursor *cursor = store_scan(model->store, TABLE_call, "ORDER BY id"); cursor_next(cursor, &row);) {
+    for (struct cursor *cursor = store_scan(model->store, TABLE_call, clause); cursor_next(cursor, &row);) {
         if (++walked % PROGRESS_CALLS == 0 && model->options.on_progress)
             model->options.on_progress((int)(99.0 * (double)row.id / (double)last_id));
         struct open_call open = {model_describe(model, &row)};
@@ -97,6 +97,24 @@ void model_walk(struct model *model, const struct model_visitor *visitor)
     clock_free(&model->spare_clock);
     if (walked >= PROGRESS_CALLS && model->options.on_progress)
         model->options.on_progress(100);
+}
+
+/* An entry point that is newer than this build may have made an order. */
+static void doubt_process(const struct cell *cells, void *model)
+{
+    process_state(model, cells[0].number)->horizon.unseen = INT64_MAX;
+}
+
+void model_walk(struct model *model, const struct model_visitor *visitor)
+{
+    store_query(
+        model->store,
+        "SELECT process_id FROM call_counts WHERE action = 'unknown' AND (api GLOB '*Sync*' OR api GLOB '*Wait*' "
+        "OR api GLOB '*Record*' OR api GLOB '*Query*' OR api GLOB '*Memcpy*' OR api GLOB '*Launch*')",
+        doubt_process, model);
+    walk_calls(model, visitor, "ORDER BY id");
+    if (!model->is_survey)
+        sharing_walk(model);
 }
 
 bool model_has_static_runtime(struct model *model, int64_t process_id)

@@ -36,8 +36,9 @@ static const struct {
     {LIMIT_UNKNOWN_DIRECTIONS,
      "unordered kernels share pointers that neither is known to write; those are taken to be read-only"},
     {LIMIT_COLLECTIVES, "NCCL's buffers, and the order that its collectives make, are not seen"},
-    {LIMIT_OTHER_PROCESSES,
-     "memory or events are shared with another process, whose uses and waits are not matched with these"},
+    {LIMIT_OTHER_PROCESSES, "memory or events are shared with another process; between two that are whole in one "
+                            "trace, races that involve a "
+                            "copy or memset are seen, and no others"},
     {LIMIT_INTEROP, "the order that external semaphores and graphics interop make is not seen"},
     {LIMIT_TEXTURES, "what kernels use through texture and surface objects is not seen"},
     {LIMIT_GRAPH_BODIES, "the bodies of conditional graph nodes are not seen"},

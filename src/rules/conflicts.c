@@ -231,6 +231,12 @@ const char *conflict_fix(struct audit *audit, const struct conflict *conflict)
     const struct party *earlier = &conflict->earlier, *later = &conflict->later;
     if (earlier->origin_id == later->origin_id && earlier->call_id == later->call_id)
         return "The copies of one batch have no order among themselves: split it.";
+    if (conflict->spans_processes)
+        return say(audit,
+                   "After %s, synchronize its stream or record an interprocess event, and only then tell the other "
+                   "process. "
+                   "That one waits for such an event before %s.",
+                   name_of_work(audit, earlier), name_of_work(audit, later));
     if (earlier->call_id == later->call_id)
         return say(audit,
                    "Give the graph an edge from %s to %s. In a capture, record an event after the first, and make "

@@ -13,7 +13,8 @@ enum verdict verdict_of(struct audit *audit, const struct conflict *conflict, en
     if (severity == SEVERITY_ERROR)
         return VERDICT_PROVEN;
     int64_t process_id = model_call(audit->model, conflict->later.call_id).process->id;
-    return model_is_exact(audit->model, process_id) ? VERDICT_UNPROVABLE : VERDICT_SUSPECTED;
+    return conflict->spans_processes || model_is_exact(audit->model, process_id) ? VERDICT_UNPROVABLE
+                                                                                 : VERDICT_SUSPECTED;
 }
 
 /* Template arguments can run to pages, so the glob ends where they begin. */

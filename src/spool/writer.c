@@ -12,7 +12,8 @@
 #include "spool/presence.h"
 
 enum {
-    CREATE_ATTEMPTS = 20
+    CREATE_ATTEMPTS = 20,
+    RESIDENT_SEGMENTS = 6
 };
 
 /* Returns NULL with errno set. */
@@ -186,6 +187,9 @@ void *spool_reserve(struct spool_writer *writer, struct spool_lane *lane, size_t
         return NULL;
     }
     if (!lane->chunk || lane->used + bytes > CHUNK_CAPACITY) {
+        /* While the collector lags, what waits for it need not count as the program's memory. */
+        if (lane->chunk && writer->header->segments > RESIDENT_SEGMENTS)
+            madvise(lane->chunk, CHUNK_BYTES, MADV_DONTNEED);
         spool_seal(lane);
         take_chunk(writer, lane);
     }

@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import Trace, find_python, line_of, preloaded, wait_until
+from harness import Trace, change, find_python, line_of, preloaded, sites, wait_until
 
 NO_LEAK_CHECK = {"LSAN_OPTIONS": "detect_leaks=0"}
 
@@ -62,6 +62,27 @@ def test_python_multiprocessing(bench, method):
     trace = bench.record(find_python("3.12")[0], "pool.py", method, env=NO_LEAK_CHECK)
     assert trace.value("SELECT count(*) FROM calls WHERE action = 'context_sync' AND function = 'work'") == 12
     assert (trace.alarms(), trace.report()["summary"]["complete"]) == ([], True)
+
+
+@pytest.mark.parametrize("order", ["nothing", "event_too_early"])
+def test_a_race_between_processes_is_a_warning(bench, order):
+    [race] = bench.record("partners", order).alarms()
+    assert (race["rule"], race["severity"], race["count"]) == ("stream-race", "warning", 1)
+    assert sites(race)[:2] == [("read", line_of("consume", "partners.c")), ("write", line_of("produce", "partners.c"))]
+    assert "at offset 16 " in race["message"]
+    assert "interprocess event" in race["fix"]
+
+
+@pytest.mark.parametrize("order", ["event", "sync", "other_half"])
+def test_processes_that_are_ordered_or_apart_get_no_finding(bench, order):
+    assert bench.record("partners", order).alarms() == []
+
+
+def test_processes_are_not_linked_across_hosts_or_missing_calls(bench):
+    for sql in ("SET host = 'other' WHERE id = 1", "SET ending = 'lost' WHERE id = 1"):
+        trace = bench.record("partners", "nothing")
+        change(trace.path, f"UPDATE raw_processes {sql}")
+        assert [f for f in trace.report(status=None)["findings"] if f["rule"] == "stream-race"] == []
 
 
 def test_a_trace_on_a_network_disk_is_spooled_locally_and_has_no_shared_memory(bench):

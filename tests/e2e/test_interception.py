@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from api_table import parse_table, row_for
-from harness import PROJECT, cuda_part
+from harness import PROJECT, change, cuda_part
 
 FOR_HOST_RACES = """
     sigaction signal bsd_signal sysv_signal __sysv_signal sigprocmask pthread_sigmask mprotect munmap
@@ -98,3 +98,13 @@ def test_own_profiler_keeps_its_records_and_we_keep_our_earlier_ones(bench):
     assert trace.value("SELECT count(*) FROM memsets") == 8
     assert trace.value("SELECT count(call_id) FROM gpu_activities") == 3
     assert "started a profiler of its own" in trace.blind_spots()
+
+
+def test_a_wait_that_is_newer_than_the_build_leaves_races_unproven(bench):
+    trace = bench.record("pipeline", "race")
+    change(
+        trace.path,
+        "INSERT INTO raw_apis VALUES (9999, 'cuStreamSynchronize_v9', 'driver', 'unknown', 0);"
+        "INSERT INTO raw_call_counts VALUES (1, 9999, 1)",
+    )
+    assert [finding["severity"] for finding in trace.findings("stream-race")] == ["warning"]
