@@ -10,6 +10,7 @@
 enum {
     POLL_MS = 10,
     SETTLING_MS = 100,
+    FINISHING_MS = 3000,
     LONGEST_WAIT_MS = 10 * 60 * 1000
 };
 
@@ -35,15 +36,16 @@ static bool collect_leftovers(const char *path)
     return true;
 }
 
-/* A collector that was killed as it finished has stored everything, but left its files. A trace that we may not
- * write can be read all the same. */
+/* A collector that was killed as it finished, or had a reader in its way, has stored everything but left its files.
+ * A trace that we may not write can be read all the same. */
 static void finish_file(const char *path)
 {
     char log[PATH_MAX], folder[PATH_MAX];
     const char *problem;
     bool has_remains = (path_format(log, "%s-wal", path) && !access(log, F_OK)) ||
                        (spool_folder_path(folder, path) && !access(folder, F_OK));
-    if (!has_remains || trace_file_state(path, &problem) != FILE_TRACE || collector_is_running(path))
+    if (!has_remains || is_on_network(path) || spool_census(path).alive ||
+        trace_file_state(path, &problem) != FILE_TRACE || collector_is_running(path))
         return;
     struct collector *collector;
     if (collector_open(path, false, &collector) == CLAIM_TAKEN)
@@ -60,8 +62,11 @@ struct store *open_trace(const char *path, bool *unfinished)
         return NULL;
     struct spool_census census = spool_census(path);
     *unfinished = census.alive || census.ended;
-    if (!*unfinished && !is_on_network(path))
-        finish_file(path);
+    /* A reader keeps a collector that is just finishing from folding its log into the file. */
+    for (int waited_ms = 0; !*unfinished && collector_is_running(path) && waited_ms < FINISHING_MS;
+         waited_ms += POLL_MS)
+        sleep_ms(POLL_MS);
+    finish_file(path);
     const char *problem;
     if (trace_file_state(path, &problem) != FILE_TRACE) {
         complain("%s: %s", path, problem);
@@ -80,6 +85,8 @@ bool close_trace(struct store *store, const char *path)
     if (failed)
         complain("%s: %s", path, store_error(store));
     store_close(store);
+    if (!failed)
+        finish_file(path);
     return !failed;
 }
 
