@@ -4,7 +4,7 @@
 # make test-gpu   run the tests that need one
 # make bench      measure the overhead on the GPU, and the tool's own speed
 # make docs       write docs/rules from the rules' own text
-# make lint       check format and warnings, and run the tests under sanitizers
+# make lint       check format and warnings, and run the tests under sanitizers; tests/hardening.mk has fuzz and test-threads
 # make install    copy it all under PREFIX; packaging/packaging.mk also has uninstall, dist and test-install
 #
 # All but plain `make` and `make install` first install what they lack; see scripts/setup.
@@ -104,8 +104,8 @@ $(GENERATED)/probe.fatbin: src/probe/kernels.cu src/probe/kernels.h | check-cuda
 
 $(BUILD)/obj/src/probe/card.o: $(GENERATED)/probe.fatbin
 
-# stb_ds shifts a byte into the sign bit as it hashes, which GCC and Clang define.
-$(BUILD)/obj/src/base/memory.o: override CFLAGS += -fno-sanitize=shift-base
+# stb_ds shifts a byte into the sign bit as it hashes, which GCC and Clang define, and has a `char[8]` of any length.
+$(BUILD)/obj/src/base/memory.o: override CFLAGS += -fno-sanitize=shift-base,bounds
 
 $(GENERATED)/viewer.html: scripts/bundle_viewer.py $(filter-out viewer/node_modules%,$(wildcard viewer/* viewer/*/*))
 	@mkdir -p $(@D)
@@ -146,6 +146,7 @@ lint:
 
 include tests/tests.mk
 include packaging/packaging.mk
+include tests/hardening.mk
 
 # The demo is linked twice: with NVIDIA's runtime for a GPU, and with the stand-in's for a machine without one.
 $(BUILD)/demo/demo.o: examples/demo.cu

@@ -68,4 +68,4 @@ build-aarch64:
 		NVCC='$(NVCC) -target-dir $(shell uname -m)-linux' port-programs $(call chevrons_in,$(BUILD)/aarch64)
 
 run-install-tests: port-programs $(call chevrons_in,$(BUILD)) build-glibc2.28 build-cuda12 build-aarch64
-	$(PYTEST) tests/install
+	$(call pytest_with,pytest) tests/install

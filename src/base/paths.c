@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -88,14 +89,21 @@ bool is_rank_variable(const char *entry)
     return false;
 }
 
+/* Beside the shim, `cuaudit` is usually the folder of its own libraries. */
+static bool resolve_file(char out[PATH_MAX], const char *path)
+{
+    struct stat status;
+    return realpath(path, out) && !stat(out, &status) && S_ISREG(status.st_mode);
+}
+
 bool find_companion(char out[PATH_MAX], const char *self, const char *folder, const char *name)
 {
     char real[PATH_MAX], candidate[PATH_MAX];
     if (!realpath(self, real))
         return false;
     int length = (int)(path_base(real) - real);
-    return (path_format(candidate, "%.*s../%s/%s", length, real, folder, name) && realpath(candidate, out)) ||
-           (path_format(candidate, "%.*s%s", length, real, name) && realpath(candidate, out));
+    return (path_format(candidate, "%.*s../%s/%s", length, real, folder, name) && resolve_file(out, candidate)) ||
+           (path_format(candidate, "%.*s%s", length, real, name) && resolve_file(out, candidate));
 }
 
 bool find_on_path(char out[PATH_MAX], const char *name)

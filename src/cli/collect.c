@@ -7,6 +7,16 @@
 #include "cli/cli.h"
 #include "collect/collector.h"
 
+static void close_by_number(int hold_fd)
+{
+    enum {
+        MOST_FILES = 1 << 20 /* A container's limit can be a billion. */
+    };
+    for (int fd = STDERR_FILENO + 1, end = getdtablesize(); fd < end && fd < MOST_FILES; fd++)
+        if (fd != hold_fd)
+            close(fd);
+}
+
 /* A pipe that stayed open here would keep its reader waiting for as long as we run. */
 static void drop_inherited_files(int hold_fd)
 {
@@ -18,6 +28,8 @@ static void drop_inherited_files(int hold_fd)
     }
     if (open_files)
         closedir(open_files);
+    else
+        close_by_number(hold_fd);
     int null = open("/dev/null", O_RDWR);
     dup2(null, STDIN_FILENO);
     dup2(null, STDOUT_FILENO);

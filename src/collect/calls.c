@@ -230,7 +230,7 @@ void call_exited(struct process *process, struct thread *thread, const struct re
     const struct spool_api *api = spool_api_at(process, thread->enter.api);
     call->result = BODY(exit, record)->result;
     call->duration_ns = (int64_t)((uint64_t)record->time_ns - (uint64_t)call->start_ns);
-    if (!thread->call_is_in_window && window_drops(process, thread, api)) {
+    if (window_drops(process, thread, api)) {
         leave_out(process, thread);
         return;
     }

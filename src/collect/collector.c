@@ -207,6 +207,9 @@ static void end_source(struct source *source)
             "a signal handler called exit inside a CUDA call, so the exit handlers' calls were not seen");
     else if (header->cut_off == ECANCELED)
         process_add_gap(process, GAP_CALLS_LOST, process->row.end_ns, 0, "the trace could not be written");
+    else if (header->cut_off == ENOMEM)
+        process_add_gap(process, GAP_CALLS_LOST, process->row.end_ns, 0,
+                        "the program had no memory left for recording");
     else if (header->cut_off)
         process_add_gap(process, GAP_CALLS_LOST, process->row.end_ns, 0,
                         arena_format(&process->arena, "the spool could not grow: %s", strerror(header->cut_off)));

@@ -87,6 +87,7 @@ struct thread {
     struct known context, stream, objects[2]; /* As they were when the call began. */
     int64_t *inner_failures;                  /* Of the runtime call in progress. */
     struct open_range *ranges;
+    int failed_api, retries_to_keep; /* window.c */
 };
 
 struct loaded_module {
@@ -243,8 +244,8 @@ void option_received(struct process *process, const char *name, const char *valu
 bool window_covers(const struct process *process, int64_t time_ns);
 /* Returns whether the call that begins is in the window, and marks the window's edges in the trace. */
 bool window_enter(struct process *process, const struct spool_api *api, int64_t time_ns);
-/* Whether the call that has returned outside the window can go. If so, notes what goes with it. */
-bool window_drops(struct process *process, const struct thread *thread, const struct spool_api *api);
+/* Whether the call that has returned can go. If so, notes what goes with it. */
+bool window_drops(struct process *process, struct thread *thread, const struct spool_api *api);
 
 /* trim.c. Deletes the oldest history if the trace is near its limit. */
 void trim_if_due(struct catalog *catalog);

@@ -1,5 +1,6 @@
 /* Lets a collector go on where one that was killed left off. A chunk is reused only once the state after it is
  * saved. The next collector deletes the process's rows since that state, and reads their records again. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -38,7 +39,8 @@ static bool write_state(const char *spool_path, const char *bytes)
     char path[PATH_MAX], draft[PATH_MAX];
     if (!path_format(path, "%s" SPOOL_STATE_SUFFIX, spool_path) || !path_format(draft, "%s.new", path))
         return false;
-    FILE *file = fopen(draft, "we");
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    FILE *file = fd < 0 ? NULL : must_have(fdopen(fd, "w"));
     bool is_written = file && fwrite(bytes, 1, arrlenu(bytes), file) == arrlenu(bytes);
     is_written = file && !fclose(file) && is_written && !rename(draft, path);
     if (!is_written)
@@ -110,7 +112,8 @@ static struct process *resume(struct catalog *catalog, struct spool_reader *read
     }
     delete_rows_since(process, last_ids);
     catalog->most_bytes = process->most_bytes ? process->most_bytes : catalog->most_bytes;
-    store_put(process->store, process, &process->row);
+    /* Also the open calls, whose rows must be known to exist in case a window drops them. */
+    process_checkpoint(process);
     return process;
 }
 

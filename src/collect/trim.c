@@ -28,6 +28,10 @@ static const char *const choosing[] = {
          "(result = 0 AND action IN ('init', 'reset', 'peer_enable', 'peer_disable', 'set_access', 'ignore')))",
     KEEP "SELECT c.id " OLD_CALLS "AND result = 0 AND action IN ('sync_memops', 'share') "
          "AND (object_id IS NULL OR object_id IN (SELECT id FROM raw_objects))",
+    KEEP "SELECT id FROM (SELECT max(c.id) AS id, action FROM raw_calls c JOIN raw_apis a ON a.id = c.api_id "
+         "JOIN raw_memory_ops USING (work_id) WHERE c.id < (SELECT id FROM cut) "
+         "AND action IN ('suballocate', 'subfree') AND allocation_id IN (SELECT id FROM raw_objects) "
+         "GROUP BY allocation_id, address) WHERE action = 'suballocate'",
     KEEP "SELECT max(c.id) " OLD_CALLS "AND action = 'graph_update' " ON_LIVE_OBJECT "GROUP BY object_id",
     KEEP "SELECT max(c.id) " OLD_CALLS "AND action IN ('graph_patch', 'graph_enable') " ON_LIVE_OBJECT
          "GROUP BY object_id, action, (SELECT handle FROM raw_nodes WHERE call_id = c.id AND position = 0)",

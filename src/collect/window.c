@@ -3,6 +3,10 @@
 #include "base/units.h"
 #include "collect/ingest.h"
 
+enum {
+    MOST_RETRIES = 16
+};
+
 static int64_t amount_of(struct process *process, const char *name, const char *value,
                          int64_t (*parse)(const char *text))
 {
@@ -61,8 +65,27 @@ static bool changes_objects(enum action action)
            (action >= ACTION_PEER_ENABLE && action <= ACTION_GRAPH_ENABLE);
 }
 
-bool window_drops(struct process *process, const struct thread *thread, const struct spool_api *api)
+/* A failure is judged by whether the thread got over it, which it may do only after the window has closed. */
+static bool follow_retries(struct thread *thread, const struct spool_api *api)
 {
+    bool failed = thread->call.result && thread->call.result != STATUS_NOT_READY;
+    bool is_retry =
+        thread->retries_to_keep && (action_is_timed(api->action) || thread->enter.api == thread->failed_api);
+    if (api->layer != LAYER_DRIVER)
+        return false;
+    if (failed && thread->call_is_in_window) {
+        thread->failed_api = thread->enter.api;
+        thread->retries_to_keep = MOST_RETRIES;
+    } else if (is_retry) {
+        thread->retries_to_keep = failed || !action_is_timed(api->action) ? thread->retries_to_keep - 1 : 0;
+    }
+    return is_retry;
+}
+
+bool window_drops(struct process *process, struct thread *thread, const struct spool_api *api)
+{
+    if (follow_retries(thread, api) || thread->call_is_in_window)
+        return false;
     int64_t result = thread->call.result;
     if (changes_objects(api->action) || status_is_sticky(result) || is_capture_error(result) ||
         (result && api->action == ACTION_CHECK) || !strcmp(api->name, "cuDriverGetVersion"))

@@ -30,7 +30,7 @@ void polls_survey(struct model *model)
     survey->pollers = NULL;
     for (ptrdiff_t i = 0; i < hmlen(survey->processes); i++)
         process_state(model, survey->processes[i].key)->has_unwatched =
-            survey->processes[i].value->limits & LIMIT_UNWATCHED;
+            survey->processes[i].value->limits & (LIMIT_UNWATCHED | LIMIT_WINDOW);
     model_free(survey);
 }
 
@@ -75,7 +75,7 @@ bool polls_for_flag(struct model *model, const struct operation *op, const struc
 {
     if (!op->process->is_exact)
         return false;
-    /* A kernel that was not watched may have written the flag through any pointer. */
+    /* A kernel that was not watched, or was left out, may have written the flag through any pointer. */
     arr_each(touch, footprint->touches)
         if (touch->may_poll && touch->pieces.count &&
             (op->process->has_unwatched || is_set_from_outside(model, op->process, touch->pieces)))

@@ -104,7 +104,9 @@ static void on_end(struct audit *audit, void *data)
         if (!early->record_id || early->record_stream_id == early->wait.row.stream_id)
             continue;
         const struct conflict *race = race_left_open(state, early);
+        /* The loop's later rounds may lie outside the window. */
         if (race || !(hmget(state->useful_waits, early->wait.row.stack_id) ||
+                      model_limits(audit->model, early->wait.process->id) & LIMIT_WINDOW ||
                       model_made_by_library(audit->model, &early->wait)))
             report(audit, early, race);
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "shim/decode.h"
+#include "shim/session.h"
 
 struct closure {
     void *function, *data;
@@ -52,7 +53,8 @@ static void CUDA_CB run_stream_callback(CUstream stream, CUresult status, void *
 void callback_wrap(struct call *call, void *function_slot, void **data, bool takes_status)
 {
     void **function = function_slot;
-    struct closure *closure = *function && !stream_may_be_capturing(call) ? malloc(sizeof *closure) : NULL;
+    struct closure *closure =
+        *function && !stream_may_be_capturing(call) ? session_needs(malloc(sizeof *closure)) : NULL;
     if (!closure)
         return;
     *closure = (struct closure){*function, *data, ++last_serial};

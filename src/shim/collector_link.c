@@ -32,9 +32,13 @@ struct spawn {
     char *stacks;
 };
 
+/* ThreadSanitizer takes clone() for a fork and resets its state, in memory that the program shares. It does not
+ * intercept this name. */
+extern __typeof__(clone) __clone;
+
 /* These two share the program's memory while the calling thread is suspended, so they only make system calls.
  * The first never returns, so AddressSanitizer would leave its marks on a stack that is then unmapped. */
-__attribute__((no_sanitize("address"))) static int become_tool(void *data)
+__attribute__((no_sanitize("address", "thread"))) static int become_tool(void *data)
 {
     const struct spawn *spawn = data;
     syscall(SYS_setsid);
@@ -49,7 +53,7 @@ __attribute__((no_sanitize("address"))) static int become_tool(void *data)
 static int go_between_for(void *data)
 {
     const struct spawn *spawn = data;
-    pid_t tool = clone(become_tool, spawn->stacks + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, data);
+    pid_t tool = __clone(become_tool, spawn->stacks + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, data);
     if (tool > 0 && spawn->is_awaited)
         syscall(SYS_wait4, tool, NULL, 0, NULL);
     return tool < 0;
@@ -64,7 +68,7 @@ static void spawn_detached(struct spawn *spawn)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t go_between = clone(go_between_for, spawn->stacks + 2 * STACK_BYTES, CLONE_VM | CLONE_VFORK, spawn);
+    pid_t go_between = __clone(go_between_for, spawn->stacks + 2 * STACK_BYTES, CLONE_VM | CLONE_VFORK, spawn);
     if (go_between > 0)
         waitpid(go_between, NULL, __WALL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "shim/decode.h"
+#include "shim/session.h"
 #include "shim/timing.h"
 
 /* Captures begun and not yet ended well. While it is 0, no operation needs to ask whether it was captured. */
@@ -57,7 +58,8 @@ static CUgraphNode *list_nodes(CUgraph graph, size_t *count)
 {
     CUgraphNode *nodes = NULL;
     bool counted = ask(graph_nodes, graph, NULL, count);
-    if (counted && (!*count || ((nodes = calloc(*count, sizeof *nodes)) && ask(graph_nodes, graph, nodes, count))))
+    if (counted && (!*count || ((nodes = session_needs(calloc(*count, sizeof *nodes))) &&
+                                ask(graph_nodes, graph, nodes, count))))
         return nodes;
     emit_gap(GAP_UNDECODED, 1, "the nodes of a graph could not be listed");
     *count = 0;
@@ -229,8 +231,8 @@ static void emit_edges(CUgraph graph)
     bool counted = ask_edges(graph, NULL, NULL, NULL, &count);
     if (counted && !count)
         return;
-    CUgraphNode *from = calloc(2 * count + 1, sizeof *from), *to = from ? from + count : NULL;
-    CUgraphEdgeData *data = calloc(count + 1, sizeof *data);
+    CUgraphNode *from = session_needs(calloc(2 * count + 1, sizeof *from)), *to = from ? from + count : NULL;
+    CUgraphEdgeData *data = session_needs(calloc(count + 1, sizeof *data));
     if (counted && from && data && ask_edges(graph, from, to, data, &count))
         for (size_t i = 0; i < count; i++)
             emit(RECORD_EDGE, &(struct edge_record){(uintptr_t)from[i], (uintptr_t)to[i], data[i].type,

@@ -14,7 +14,7 @@
 
 struct driver driver;
 
-static atomic_bool described;
+static atomic_bool described, has_started_tools;
 
 static void describe_device(int ordinal, int device_count, int driver_version)
 {
@@ -48,7 +48,7 @@ static void describe_device(int ordinal, int device_count, int driver_version)
     }
 }
 
-void driver_initialized(void)
+static void describe_and_start_tools(void)
 {
     struct image image;
     if (described || !image_named(DRIVER_FILE_PREFIX, &image))
@@ -71,12 +71,24 @@ void driver_initialized(void)
     if (options.exact)
         exact_start();
     session_watch_exit();
+    has_started_tools = true;
+}
+
+void driver_initialized(void)
+{
+    enum {
+        PATIENCE_MS = 5000 /* This thread may hold the loader's lock, which the first one needs. */
+    };
+    describe_and_start_tools();
+    /* --exact would never watch a context or a module that another thread made before it had started. */
+    for (int ms = 0; options.exact && described && !has_started_tools && ms < PATIENCE_MS; ms++)
+        sleep_ms(1);
 }
 
 void driver_forget_after_fork(void)
 {
     memset(&driver, 0, sizeof driver);
-    described = false;
+    described = has_started_tools = false;
 }
 
 int driver_current_device(void)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cuda.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -82,7 +83,7 @@ extern struct driver {
 } driver;
 
 /* Whether the question was answered. It is not before the program's cuInit, nor by a driver too old for it. */
-#define ask(field, ...) (driver.field && driver.field(__VA_ARGS__) == CUDA_SUCCESS)
+#define ask(field, ...) (driver.field && atomic_load(&driver.field)(__VA_ARGS__) == CUDA_SUCCESS)
 
 /* Called when the program's cuInit has succeeded. */
 void driver_initialized(void);

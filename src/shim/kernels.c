@@ -145,7 +145,7 @@ static struct kernel *find_slot(struct kernel_cache *cache, const void *handle)
 
 const struct kernel *kernel_describe(void *handle, bool afresh, const struct parameter **parameters)
 {
-    if (!this_thread.kernels && !(this_thread.kernels = calloc(1, sizeof *this_thread.kernels)))
+    if (!this_thread.kernels && !(this_thread.kernels = session_needs(calloc(1, sizeof *this_thread.kernels))))
         return NULL;
     struct kernel_cache *cache = this_thread.kernels;
     afresh |= atomic_load_explicit(&unloading, memory_order_acquire) != 0;

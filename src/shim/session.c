@@ -147,6 +147,13 @@ static bool is_recorded_process(void)
     return state == STATE_RECORDING && getpid() == recorded_pid;
 }
 
+void *session_needs(void *memory)
+{
+    if (!memory && is_recorded_process())
+        spool.header->cut_off = ENOMEM;
+    return memory;
+}
+
 static void exit_begins(void)
 {
     if (atomic_exchange(&exiting, true) || !is_recorded_process())

@@ -68,11 +68,16 @@ static void start_on_high_descriptors(int (*unwind)(void **, int))
     fast_unwind = unwind;
 }
 
+__attribute__((weak, visibility("default"))) void __tsan_init(void);
+
 void stack_load_unwinder(void)
 {
     /* glibc's unwinder loads libgcc at its first use, which is better done now than under a driver call. */
     void *first[1];
     backtrace(first, 1);
+    /* libunwind takes a lock in a thread's very last destructor, when ThreadSanitizer would crash on it. */
+    if (__tsan_init)
+        return;
 
     /* Our copy of its dependency comes last: the program would get whichever is loaded under that name. */
     void *library = open_bundled("libunwind.so.8");

@@ -30,7 +30,7 @@ struct spool_reader {
     struct number_entry *lane_of_thread; /* Index + 1. */
     size_t *ready;                       /* A min-heap of lanes, by their next record's time. */
     int64_t watermark;
-    bool damaged;
+    bool damaged, may_lack_its_end;
     uint64_t recycled_counts[SPOOL_MAX_APIS];
 };
 
@@ -166,10 +166,10 @@ struct spool_header *spool_header(const struct spool_reader *reader)
 
 bool spool_is_damaged(const struct spool_reader *reader)
 {
-    return reader->damaged;
+    return reader->damaged || reader->may_lack_its_end;
 }
 
-bool spool_writer_is_alive(const struct spool_reader *reader)
+bool spool_writer_is_alive(struct spool_reader *reader)
 {
     const struct spool_header *header = reader->header;
     if (header->exited)
@@ -179,8 +179,10 @@ bool spool_writer_is_alive(const struct spool_reader *reader)
     if (header->start_ticks && process_start_ticks(header->pid) == header->start_ticks)
         return true;
     int fd = open(reader->path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    if (fd < 0) {
+        reader->may_lack_its_end = true;
         return false;
+    }
     bool locked = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
     close(fd);
     return locked;

@@ -18,8 +18,8 @@ void spool_tidy(const char *trace);
 struct spool_reader *spool_open(const char *path, const char **problem);
 void spool_close(struct spool_reader *reader);
 struct spool_header *spool_header(const struct spool_reader *reader);
-/* False once the process has exited or died. */
-bool spool_writer_is_alive(const struct spool_reader *reader);
+/* False once the process has exited or died. If that cannot be told, the spool counts as damaged. */
+bool spool_writer_is_alive(struct spool_reader *reader);
 bool spool_is_damaged(const struct spool_reader *reader);
 
 /* Starts a pass over the records stamped before now, or over all of them if `final`.

@@ -110,3 +110,10 @@ def test_trace_that_could_not_be_exact_is_never_clean(bench, env):
     trace = record(bench, "overlap", bare=True, env={"CUAUDIT_EXACT": 1} | env)
     assert (trace.process.stdout, trace.process.stderr.count("cuaudit: ")) == ("ok\n", 1)
     assert not trace.report(status=2)["summary"]["complete"]
+
+
+@pytest.mark.standin
+def test_threads_that_start_cuda_at_once_are_all_watched(bench):
+    for _ in range(3):
+        trace = bench.record("crowd", "at_once", flags=["--exact"], env={"STANDIN_SLEEP": 0})
+        assert trace.value("SELECT count(DISTINCT call_id) FROM kernel_extents") == trace.count("cuLaunchKernel")

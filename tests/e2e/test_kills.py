@@ -99,6 +99,56 @@ def test_each_new_collector_goes_on_from_the_last(bench):
     assert trace.value("SELECT count(*) FROM gpu_activities WHERE kernel = 'fill'") == rounds * STEPS // len(REQUEST)
 
 
+def steps_of_each_process(trace):
+    sql = "SELECT action FROM calls WHERE function = 'take_step' AND process_id = ? AND start_ns >= ? ORDER BY id"
+    edges = "SELECT id, coalesce((SELECT time_ns FROM gaps WHERE kind = 'trimmed' AND process_id = p.id), 0)"
+    return [trace.column(sql, *row) for row in trace.rows(f"{edges} FROM processes p")]
+
+
+@pytest.mark.parametrize("max_size", ["", "4M"])
+@pytest.mark.parametrize("seed", range(3))
+def test_collectors_are_killed_over_several_processes(bench, seed, max_size):
+    """One process is quiet, one slow and one busy, so that a trim overtakes what was saved of the first two."""
+    chance, trace = random.Random(seed), Trace(bench, bench.folder / "trace.db")
+    rounds, paces = 4, [7, 5_003, 20_001]
+    settings = preloaded(bench) | {"STANDIN_SLEEP": "0", "CUAUDIT_MAX_SIZE": max_size}
+    servers = []
+    for pace in paces:
+        commands = ["ready", "read", f"steps={pace}"] * rounds + [f"steps={-rounds * pace % len(REQUEST)}"]
+        servers.append(bench.start(bench.programs / "server", *commands, env=settings, stdin=subprocess.PIPE))
+        assert servers[-1].stdout.readline() == "ready\n"
+    for _ in range(rounds - 1):
+        for server in servers:
+            server.stdin.write("\n")
+            server.stdin.flush()
+        time.sleep(chance.uniform(0.1, 1))
+        for collector in collectors_of(bench):
+            os.kill(collector, signal.SIGKILL)
+        wait_until(lambda: not collectors_of(bench))
+        bench.start(bench.tool, "collect", trace.path, stdout=None, stderr=subprocess.DEVNULL)
+    for server in chance.sample(servers, len(servers)):
+        server.communicate()
+    report = trace.report()
+    assert (report["summary"]["complete"], report["summary"]["processes"]) == (True, len(paces))
+    assert {finding["rule"] for finding in report["findings"]} <= {"leak", "redundant-sync", "false-dependency"}
+    for pace, actions in zip(paces, steps_of_each_process(trace), strict=True):
+        all_steps = REQUEST * -(-rounds * pace // len(REQUEST))
+        assert actions == all_steps[len(all_steps) - len(actions) if max_size else 0 :]
+    assert trace.value("SELECT count(*) FROM calls WHERE result IS NULL") == 0
+    assert trace.value("SELECT count(*) FROM objects WHERE variant IN ('unseen', 'unknown')") == 0
+    assert trace.value("SELECT count(*) FROM calls WHERE api = 'cuInit'") == len(paces)
+
+
+def test_a_wait_outside_the_window_goes_even_if_it_outlasts_a_collector(bench):
+    settings = {"CUAUDIT_PROFILER_RANGE": 1, "STANDIN_SLEEP": 1}
+    server = Server(bench, "hang_aside=3", "sleep=100", "launches=30000", "join", "_exit", env=settings)
+    wait_until(lambda: list(bench.folder.glob("*-spool/*.state")))
+    server.kill_collector()
+    assert server.trace.value("SELECT count(*) FROM calls WHERE line = ?", line_of("hang", "server.c")) == 1
+    server.process.communicate()
+    assert server.trace.report()["blocked"] == []
+
+
 def test_python_lines_survive_a_new_collector(bench):
     script = bench.folder / "loop.py"
     script.write_text(

@@ -215,3 +215,9 @@ def test_build_runs_from_any_folder_without_its_libraries(bench):
             line.split()[-1] for line in bench.execute("objdump", "-p", binary).stdout.splitlines() if "NEEDED" in line
         ]
         assert [name for name in needed if not name.startswith(("libc.", "libm.", "ld-", "libasan", "libubsan"))] == []
+
+
+def test_the_shim_finds_the_tool_on_path(bench):
+    shutil.copytree(bench.build / "lib", bench.folder / "lib")
+    settings = {"LD_PRELOAD": bench.folder / "lib/libcuaudit.so", "PATH": bench.tool.parent}
+    assert bench.record("process", "clean", bare=True, env=settings).count("cuMemsetD8Async") == 10

@@ -38,6 +38,14 @@ static void overlap(void)
     FILL_AT(b, data + BYTES - WORD, COUNT); /* at: second */
 }
 
+static void read_then_overlap(void)
+{
+    set_up();
+    FILL_AT(a, data, COUNT);
+    ADD_TO_SPARE(b, data + 2 * BYTES);
+    FILL_AT(b, data, COUNT);
+}
+
 static void side_by_side(void)
 {
     set_up();
@@ -167,7 +175,7 @@ static void fault(void)
     EXPECT(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS); /* at: surfaced */
 }
 
-MAIN(SCENARIO(overlap), SCENARIO(side_by_side), SCENARIO(true_suspect), SCENARIO(false_suspect),
-     SCENARIO(copy_into_the_middle), SCENARIO(ignored_word), SCENARIO(free_too_early), SCENARIO(graph_side_by_side),
-     SCENARIO(graph_overlap), SCENARIO(threads), SCENARIO(overlap_after_reset), SCENARIO(overlap_then_abort),
-     SCENARIO(fault))
+MAIN(SCENARIO(overlap), SCENARIO(read_then_overlap), SCENARIO(side_by_side), SCENARIO(true_suspect),
+     SCENARIO(false_suspect), SCENARIO(copy_into_the_middle), SCENARIO(ignored_word), SCENARIO(free_too_early),
+     SCENARIO(graph_side_by_side), SCENARIO(graph_overlap), SCENARIO(threads), SCENARIO(overlap_after_reset),
+     SCENARIO(overlap_then_abort), SCENARIO(fault))

@@ -296,8 +296,18 @@ static void own_profiler(void)
     EXPECT(profiled_memsets, 5);
 }
 
+/* Only for a build with AddressSanitizer. */
+static void overflows(void)
+{
+    clean();
+    volatile size_t size = 8;
+    volatile char *bytes = malloc(size);
+    bytes[size] = 1;
+    free((void *)bytes);
+}
+
 MAIN(SCENARIO(clean), SCENARIO(long_run), SCENARIO(no_cuda), SCENARIO(threads), SCENARIO(undisturbed),
      SCENARIO(children), SCENARIO(shares_memory), SCENARIO(closes_descriptors), SCENARIO(exits_with_7),
      SCENARIO(killed), SCENARIO(quick_exits), SCENARIO(execs), SCENARIO(serves), SCENARIO(frees_at_exit),
      SCENARIO(exits_in_handler), SCENARIO(races_with_exit), SCENARIO(reaps_orphans), SCENARIO(reuses_descriptors),
-     SCENARIO(own_profiler))
+     SCENARIO(own_profiler), SCENARIO(overflows))

@@ -19,6 +19,7 @@ static CUevent handed, done;
 static CUdeviceptr data, reply, scratch;
 static CUfunction fill;
 static CUgraphExec exec;
+static pthread_t aside;
 static uint64_t own_count, *volatile steps_taken = &own_count;
 
 /* One driver call each, so that a window or a kill can fall between any two. */
@@ -114,6 +115,13 @@ static void hang(long seconds)
     CHECK(cuStreamSynchronize(back));                          /* at: hang */
 }
 
+static void *hang_in_thread(void *seconds)
+{
+    CHECK(cuCtxSetCurrent(context));
+    hang((long)seconds);
+    return NULL;
+}
+
 /* The count outlives any end of this process. */
 static void count_in_file(void)
 {
@@ -142,6 +150,8 @@ static void obey(const char *command)
     ON("wait_for_flag", wait_for_flag())
     ON("raise_flag", raise_flag())
     ON("hang", hang(number))
+    ON("hang_aside", CHECK(pthread_create(&aside, NULL, hang_in_thread, (void *)number)))
+    ON("join", CHECK(pthread_join(aside, NULL)))
     ON("count", count_in_file())
     ON("ready", puts("ready"); fflush(stdout))
     ON("read", getchar())

@@ -67,4 +67,4 @@ struct standin_tool {
     void (*on_kernel)(void *context, void *module, const char *name, void *node, void **arguments);
     void (*on_words)(uint64_t address, uint64_t bytes, bool writes);
 };
-extern const struct standin_tool *standin_tool;
+extern const struct standin_tool *_Atomic standin_tool;

@@ -25,7 +25,7 @@ static void begin(void)
     spool_define_api(&writer, DESTROY, "destroy", LAYER_DRIVER, ACTION_DESTROY, false);
     spool_define_api(&writer, INSTANTIATE, "instantiate", LAYER_DRIVER, ACTION_GRAPH_INSTANTIATE, false);
     spool_define_api(&writer, MEMSET, "memset", LAYER_DRIVER, ACTION_MEMSET, false);
-    process = process_begin(catalog_create(store_open_to_write("trace.db")), spool_open(writer.path, &problem));
+    process = process_begin(catalog_create(store_open_to_write("trace.db")), spool_open(writer.path, &problem), 0);
 }
 
 static void feed_record(uint32_t thread, enum record_type type, const void *body, size_t size)

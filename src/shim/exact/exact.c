@@ -11,6 +11,7 @@
 #include "shim/exact/ledgers.h"
 #include "shim/exact/readback.h"
 #include "shim/failure.h"
+#include "shim/session.h"
 
 static atomic_bool is_on, is_watching;
 static _Atomic unsigned frees;
@@ -47,7 +48,7 @@ static bool add_node(struct pending *launch, struct node_note node)
     if (count >> NODE_BITS)
         return false;
     if (!(count & (count - 1))) {
-        struct node_note *grown = reallocarray(launch->nodes, count ? 2 * count : 1, sizeof *grown);
+        struct node_note *grown = session_needs(reallocarray(launch->nodes, count ? 2 * count : 1, sizeof *grown));
         if (!grown)
             return false;
         launch->nodes = grown;

@@ -5,6 +5,7 @@
 #include "shim/driver.h"
 #include "shim/exact/exact.h"
 #include "shim/failure.h"
+#include "shim/session.h"
 
 enum {
     MOST_CONTEXTS = 256,
@@ -145,7 +146,7 @@ static struct account *hold_closed_account(void)
 {
     for (size_t i = 0; i < MOST_LEDGERS; i++) {
         if (!accounts[i])
-            accounts[i] = calloc(1, sizeof(struct account));
+            accounts[i] = session_needs(calloc(1, sizeof(struct account)));
         if (!accounts[i])
             return NULL;
         if (!accounts[i]->is_held && !accounts[i]->context) {

@@ -18,7 +18,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 void originals_keep(CUgraphExec exec, CUgraph graph)
 {
-    struct original *original = options.exact ? malloc(sizeof *original) : NULL;
+    struct original *original = options.exact ? session_needs(malloc(sizeof *original)) : NULL;
     if (!original)
         return;
     pthread_mutex_lock(&lock);

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "shim/exact/exact.h"
+#include "shim/session.h"
 
 enum {
     NAME_CHARS = 4096
@@ -89,7 +90,7 @@ static void free_module(struct module *module)
 
 static void add_kernel(const struct kernel_code *code, void *module)
 {
-    struct watched_kernel *kernel = is_chosen(code->name) ? malloc(sizeof *kernel) : NULL;
+    struct watched_kernel *kernel = is_chosen(code->name) ? session_needs(malloc(sizeof *kernel)) : NULL;
     if (!kernel)
         return;
     *kernel = (struct watched_kernel){hash_text(0, code->name), code->hides_accesses,
@@ -138,7 +139,7 @@ static SanitizerResult patch(CUmodule module)
 
 void patching_module_loaded(const Sanitizer_ResourceModuleData *loaded)
 {
-    struct module *module = calloc(1, sizeof *module);
+    struct module *module = session_needs(calloc(1, sizeof *module));
     if (!module)
         return;
     module->handle = loaded->module;

@@ -5,6 +5,7 @@
 
 #include "shim/guard/guard.h"
 #include "shim/guard/process.h"
+#include "shim/session.h"
 
 /* A graph that has nothing to do with the host has none. */
 struct exec {
@@ -29,7 +30,7 @@ static struct exec *find(uint64_t handle)
 
 static struct exec *create(uint64_t handle)
 {
-    struct exec *exec = calloc(1, sizeof *exec);
+    struct exec *exec = session_needs(calloc(1, sizeof *exec));
     if (exec) {
         exec->handle = handle;
         if (tsearch(exec, &execs, compare_handles))

@@ -6,6 +6,7 @@
 #include "shim/driver.h"
 #include "shim/guard/guard.h"
 #include "shim/guard/process.h"
+#include "shim/session.h"
 
 struct key {
     uint64_t kind, handle;
@@ -45,7 +46,7 @@ static struct node *node_at(struct key key)
     struct node **found = tfind(&key, &nodes, compare_keys);
     if (found)
         return *found;
-    struct node *node = calloc(1, sizeof *node);
+    struct node *node = session_needs(calloc(1, sizeof *node));
     if (node) {
         node->key = key;
         if (tsearch(node, &nodes, compare_keys))

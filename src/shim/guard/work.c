@@ -17,7 +17,7 @@ struct work *work_of_call(void)
 {
     if (!guard_is_on())
         return NULL;
-    if (!this_thread.work && !(this_thread.work = calloc(1, sizeof *this_thread.work)))
+    if (!this_thread.work && !(this_thread.work = session_needs(calloc(1, sizeof *this_thread.work))))
         claims_give_up();
     return this_thread.work;
 }

@@ -12,7 +12,7 @@ _Thread_local struct call *this_call;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const struct standin_observer *_Atomic observer;
-const struct standin_tool *standin_tool;
+const struct standin_tool *_Atomic standin_tool;
 static _Atomic uint64_t skipped_ns;
 static _Atomic enum {
     HEALTHY,

@@ -1,0 +1,34 @@
+# make fuzz          fuzz the readers for FUZZ_SECONDS each; 0 runs only a fixed set of seeded inputs
+# make test-threads  run 64 threads through the shim under ThreadSanitizer
+
+FUZZ_SECONDS ?= 60
+FUZZ_TARGETS ?= spool trace gate
+FUZZ_CC ?= clang-14
+
+.PHONY: fuzz run-fuzz fuzzers test-threads run-thread-tests
+fuzz:
+	@scripts/setup build test fuzz
+	@+$(AGAIN) -s run-fuzz
+test-threads:
+	@scripts/setup build test
+	@+$(AGAIN) -s run-thread-tests
+
+# The ordinary build records the samples. Clang's check of pointers objects to NULL + 0, the end of an empty array.
+run-fuzz: test-programs
+	$(MAKE) BUILD=$(BUILD)/fuzz GENERATED=$(GENERATED) CC=$(FUZZ_CC) \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZE) -fno-sanitize=pointer-overflow' fuzzers
+	PYTHONPATH=tests $(PYTHON) -B tests/fuzz/run.py $(BUILD) $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+fuzzers: $(FUZZERS)
+$(FUZZERS): $(BUILD)/%: tests/fuzz/%.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h $(filter-out %/main.o,$(CLI_OBJECTS)) \
+		$(CORE_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Isrc $(filter-out %.h,$^) $(TOOL_LIBS) -o $@
+
+THREADS_BUILD = $(BUILD)/threads
+run-thread-tests: all
+	$(MAKE) BUILD=$(THREADS_BUILD) CFLAGS='-O1 -g -fsanitize=thread' LDFLAGS=-fsanitize=thread crowd-and-shim
+	$(call pytest_with,pytest) tests/threads/check_crowd.py
+
+.PHONY: crowd-and-shim
+crowd-and-shim: $(SHIM) $(BUNDLED) $(STANDIN_LIBS) $(PROGRAMS)/crowd
