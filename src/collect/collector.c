@@ -255,6 +255,16 @@ static void release_sources(struct collector *collector)
     }
 }
 
+/* Releasing a spool stops its writer, so a later collector must learn that calls may be missing. */
+static void abandon(struct source *source)
+{
+    if (spool_writer_is_alive(source->reader) || spool_is_damaged(source->reader))
+        atomic_compare_exchange_strong(&spool_header(source->reader)->cut_off, &(int32_t){0}, ECANCELED);
+    if (source->process)
+        process_free(source->process);
+    source->process = NULL;
+}
+
 /* One turn for every process. Returns whether any is still being recorded. */
 static bool collect_once(struct collector *collector, bool *stored)
 {
@@ -269,12 +279,8 @@ static bool collect_once(struct collector *collector, bool *stored)
 
     bool recording = false;
     arr_each(source, collector->sources) {
-        if (collector->error && source->process) {
-            if (spool_writer_is_alive(source->reader))
-                atomic_compare_exchange_strong(&spool_header(source->reader)->cut_off, &(int32_t){0}, ECANCELED);
-            process_free(source->process);
-            source->process = NULL;
-        }
+        if (collector->error)
+            abandon(source);
         spool_header(source->reader)->progress++;
         /* After an error the spool stays, for a later collector. */
         if (source->process)

@@ -111,7 +111,8 @@ int open(const char *path, int flags, ...)
     va_start(rest, flags);
     mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    return FAILS(FILES) ? -1 : (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
+    /* The shim opens hundreds of paths only to occupy descriptors. */
+    return !(flags & O_PATH) && FAILS(FILES) ? -1 : (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
 }
 
 ssize_t write(int fd, const void *bytes, size_t size)

@@ -11,6 +11,7 @@
 #include "shim/guard/process.h"
 #include "shim/image.h"
 #include "shim/modules.h"
+#include "shim/session.h"
 #include "shim/stack.h"
 
 enum {
@@ -98,10 +99,8 @@ void touch_log(const struct touch *touch, enum fault_kind kind, const ucontext_t
         return;
     char *stack =
         mmap(NULL, SPARE_STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    if (stack == MAP_FAILED) {
-        blind_spot_note(BLIND_REFUSED);
+    if (!session_needs(stack == MAP_FAILED ? NULL : stack))
         return;
-    }
     ucontext_t *frame = (ucontext_t *)(stack + page_down(SPARE_STACK_BYTES - sizeof *frame));
     arch_context_as_caller(frame, context);
     arch_call_from_context(emit_touch, &(struct entry){touch, kind}, frame);
