@@ -38,7 +38,7 @@ class Bench:
 
     def collector(self, launches: int) -> None:
         """The stand-in takes launches faster than a GPU, so the collector sets the pace."""
-        command = [self.programs / "launches-static", "launch", str(launches)]
+        command: Command = [self.programs / "launches-static", "launch", str(launches)]
         rates = []
         for _ in range(ROUNDS):
             self.trace.unlink(missing_ok=True)

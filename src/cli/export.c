@@ -10,6 +10,7 @@ enum export_format {
     FORMAT_MISSING
 };
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the options take paths as argv has them.
 static int write_perfetto(FILE *out, char *path)
 {
     struct timeline timeline = timeline_read(&(struct timeline_options){&path, 1, &(struct model_options){0}});

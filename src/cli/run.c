@@ -232,7 +232,7 @@ static int run(int argc, char **argv)
     const char *output = output_pattern_given();
     for (int option; (option = next_option(&command_run, argc, argv, "+:o:", options)) != -1;) {
         if (option == 'o')
-            output = optarg;
+            output = or_empty(optarg);
         else if (option == 'w')
             arrput(outputs, output_parse(optarg));
         else if (option >= FIRST_COMMAND_OPTION && variables[option - FIRST_COMMAND_OPTION])

@@ -54,7 +54,7 @@ static size_t pass_count(struct tape *tape, size_t count)
 #define PASS_MAP(tape, map, most) \
     for (size_t count_ = pass_count(tape, lesser(hmlen(map), most)), i_ = 0; i_ < count_; i_++) { \
         __typeof__(*(map)) entry_ = {0}; \
-        if (!(tape)->is_loading) \
+        if (!(tape)->is_loading && (map)) \
             entry_ = (map)[hmlenu(map) - count_ + i_]; \
         PASS(tape, entry_); \
         if ((tape)->is_loading) \

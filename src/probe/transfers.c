@@ -140,7 +140,8 @@ void measure_flows(struct rig *rig, struct measurement_row row, const struct flo
     /* The warm-up has no gate: a first use may make the driver wait for the GPU. */
     for (bool is_warm = false, is_gated = false; arrlen(durations) < wanted && !rig->failure && !wrong_words;
          is_warm = true) {
-        struct sample samples[2] = {next_sample(flows, row.method, bytes, in_sample)};
+        struct sample samples[2];
+        samples[0] = next_sample(flows, row.method, bytes, in_sample);
         for (int i = 1; i < count; i++)
             samples[i] = next_sample(&flows[i], row.method, bytes, in_sample);
         int64_t duration_ns = row.memory == IN_PAGEABLE ? time_on_host(rig, samples, count)

@@ -77,9 +77,9 @@ int spool_folder_make(const char *trace)
             return errno;
         return !lstat(target, &status) && (!S_ISDIR(status.st_mode) || status.st_uid != geteuid()) ? EACCES : 0;
     }
-    const char *parent = or_empty(getenv("CUAUDIT_SPOOL_DIR"));
+    const char *parent = or_empty(getenv("CUAUDIT_SPOOL_DIR")), *temporary = or_empty(getenv("TMPDIR"));
     if (!*parent && is_on_network(trace))
-        parent = *or_empty(getenv("TMPDIR")) && !is_on_network(getenv("TMPDIR")) ? getenv("TMPDIR") : "/tmp";
+        parent = *temporary && !is_on_network(temporary) ? temporary : "/tmp";
     if (*parent)
         return link_to_local(folder, parent);
     return mkdir(folder, 0700) && errno != EEXIST ? errno : 0;

@@ -102,21 +102,25 @@ static void assign_rows(struct timeline *timeline, const span_id *order)
 {
     struct timeline_lane *rows = NULL;
     struct span *last[MOST_ROWS];
-    for (ptrdiff_t i = 0, first_row = 0, lane = -1; i < arrlen(timeline->spans); i++) {
+    int32_t lane = -1, first_row = 0, row_count = 0;
+    for (ptrdiff_t i = 0; timeline->lanes && i < arrlen(timeline->spans); i++) {
         struct span *span = &timeline->spans[order[i]];
-        first_row = span->lane == lane ? first_row : arrlen(rows);
-        lane = span->lane;
-        int32_t row = 0, row_count = (int32_t)(arrlen(rows) - first_row);
+        if (span->lane != lane) {
+            lane = span->lane;
+            first_row += row_count;
+            row_count = 0;
+        }
+        int32_t row = 0;
         while (row < row_count && row < MOST_ROWS - 1 && last[row]->start + last[row]->duration > span->start)
             row++;
         if (row < row_count) {
             last[row]->duration = lesser(last[row]->duration, span->start - last[row]->start);
         } else {
             arrput(rows, timeline->lanes[lane]);
-            arrlast(rows).row = row;
+            arrlast(rows).row = row_count++;
         }
         last[row] = span;
-        span->lane = (int32_t)first_row + row;
+        span->lane = first_row + row;
         rows[span->lane].count++;
     }
     arrfree(timeline->lanes);

@@ -36,6 +36,11 @@ void explain(const char *format, ...)
     fputc('\n', stderr);
 }
 
+size_t pick_among(size_t count, size_t number)
+{
+    return number % count;
+}
+
 char **list_samples(const char *pattern)
 {
     glob_t found;

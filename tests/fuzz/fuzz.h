@@ -24,6 +24,9 @@ struct edit {
 bool read_input(const uint8_t *data, size_t size, struct choice *choice, struct edit **edits);
 /* A number at which arithmetic tends to go wrong. */
 int64_t edge_number(uint8_t pick);
+/* The item of an stb_ds array, which may not be empty, that any number stands for. */
+#define PICK(array, number) ((array)[pick_among(arrlenu(array), number)])
+size_t pick_among(size_t count, size_t number);
 /* With FUZZ_EXPLAIN set, a target prints what it does with an input. */
 void explain(const char *format, ...) PRINTF_LIKE(1, 2);
 

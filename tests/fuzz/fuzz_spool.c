@@ -206,7 +206,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct edit *edits;
     if (!read_input(data, size, &choice, &edits))
         return 0;
-    const struct sample *sample = &samples[choice.sample % arrlen(samples)];
+    const struct sample *sample = &PICK(samples, choice.sample);
     explain("%s", sample->path);
     unlink("trace.db");
     write_edited(sample, edits);

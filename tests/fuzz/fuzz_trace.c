@@ -101,7 +101,7 @@ static const char *value_for(struct arena *arena, const char *table, const struc
 
 static const char *sql_for(struct arena *arena, const struct sample *sample, const struct edit *edit)
 {
-    const struct table_layout *layout = table_layout(sample->tickets[edit->group % arrlen(sample->tickets)]);
+    const struct table_layout *layout = table_layout(PICK(sample->tickets, edit->group));
     const struct column *column = &layout->columns[edit->field % layout->column_count];
     /* Not every table has a rowid. */
     const char *key =
@@ -144,7 +144,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct edit *edits;
     if (!read_input(data, size, &choice, &edits))
         return 0;
-    const struct sample *sample = &samples[choice.sample % arrlen(samples)];
+    const struct sample *sample = &PICK(samples, choice.sample);
     explain("%s", sample->path);
     write_edited(sample, edits);
     arrfree(edits);

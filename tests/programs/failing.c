@@ -45,14 +45,14 @@ static int find_shim(struct dl_phdr_info *image, size_t size, void *unused)
 
 __attribute__((constructor)) static void read_plan(void)
 {
-    char *plan = getenv("FAIL");
+    char *plan = getenv("FAIL"), *numbers;
     if (!plan)
         return;
     failing_kind = strstr(plan, "files") ? FILES : strstr(plan, "renames") ? RENAMES : MEMORY;
-    first = strtol(strpbrk(plan, "0123456789"), &plan, 10);
-    last = strtol(plan, &plan, 10);
-    error = strtol(plan, &plan, 10);
-    if (strstr(getenv("FAIL"), "shim"))
+    first = strtol(strpbrk(plan, "0123456789"), &numbers, 10);
+    last = strtol(numbers, &numbers, 10);
+    error = strtol(numbers, NULL, 10);
+    if (strstr(plan, "shim"))
         dl_iterate_phdr(find_shim, NULL);
     else
         awaits_own_session = !strcmp(program_invocation_short_name, "cuaudit");
