@@ -44,7 +44,7 @@ def test_crowd(bench, mode):
     assert [trace.count(api) for api in ("cuLaunchKernel", "cuEventRecord", "cuStreamWaitEvent")] == [rounds] * 3
     assert trace.value("SELECT count(*) FROM copies") == 2 * rounds
     assert trace.value("SELECT count(*) FROM launches WHERE kernel = 'fill'") == rounds
-    assert trace.value("SELECT count(gpu_ns) FROM launches") == (0 if mode == "NO_TIMING" else rounds)
+    assert trace.value("SELECT count(gpu_ns) FROM launches") == (0 if mode in ("NO_TIMING", "EXACT") else rounds)
     assert trace.value("SELECT count(*) > 0 FROM kernel_extents") == (mode == "EXACT")
     assert trace.value("SELECT count(*) FROM ranges WHERE name = 'round' AND end_ns") == rounds
     assert trace.value("SELECT count(DISTINCT thread_id) FROM calls WHERE action = 'launch'") == 2 * THREADS
