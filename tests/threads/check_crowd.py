@@ -12,6 +12,12 @@ THREADS, ROUNDS = 64, 40
 # ThreadSanitizer needs its own parts of the address space, which a kernel's random layout may take.
 FIXED_LAYOUT = ["setarch", platform.machine(), "-R"]
 
+SANITIZER_OPTIONS = [
+    f"suppressions={PROJECT}/tests/threads/meant.supp",
+    "history_size=7",  # A suppression cannot match a stack that was forgotten.
+    "intercept_tls_get_addr=0",  # It takes thread storage 16 bytes into a page for glibc 2.19's, and crashes.
+]
+
 
 def launcher_that_starts(bench):
     for launcher in (FIXED_LAYOUT, []):
@@ -29,7 +35,7 @@ def test_crowd(bench, mode):
     assert b"__tsan_init" in sanitized.shim.read_bytes()
     # The shim finds the ordinary collector on PATH. Only the program can run with this shim preloaded.
     settings = {"PATH": f"{bench.tool.parent}:{bench.environment['PATH']}", "STANDIN_SLEEP": 0}
-    settings["TSAN_OPTIONS"] = f"suppressions={PROJECT}/tests/threads/meant.supp"
+    settings["TSAN_OPTIONS"] = " ".join(SANITIZER_OPTIONS)
     settings["STANDIN_FREE_MIB"] = 200  # For two of --exact's ledgers, whose shadow memory takes long to fill.
     command = ["env", f"LD_PRELOAD={sanitized.shim}", sanitized.programs / "crowd", "at_once"]
     done = sanitized.execute(

@@ -30,7 +30,10 @@ static void end_change(uint64_t mask)
     guard_unlock(mask);
 }
 
-static size_t first_ending_after(uint64_t address)
+/* These also run without the lock. ThreadSanitizer must not see that: even to suppress a race, it calls munmap. */
+#define MAY_RACE __attribute__((no_sanitize("thread")))
+
+MAY_RACE static size_t first_ending_after(uint64_t address)
 {
     size_t low = 0, high = buffer_count;
     while (low < high) {
@@ -43,7 +46,7 @@ static size_t first_ending_after(uint64_t address)
     return low;
 }
 
-static bool copy_first_within(uint64_t start, uint64_t end, struct buffer *out)
+MAY_RACE static bool copy_first_within(uint64_t start, uint64_t end, struct buffer *out)
 {
     size_t index = first_ending_after(start);
     *out = index < buffer_count ? buffers[index] : (struct buffer){.start = end};

@@ -1,6 +1,7 @@
 #include "shim/guard/claims.h"
 
 #include <errno.h>
+#include <stddef.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@ struct range {
     uint64_t start, end;
 };
 
-/* Changed under the guard's lock. The atomic fields are also read without it. */
+/* Changed under the guard's lock. The atomic fields, which come first, are also read without it. */
 struct claim {
     _Atomic uint64_t serial; /* 0 in a free slot. */
     _Atomic uint64_t start, end;
@@ -266,13 +267,23 @@ static struct claim *free_slot(void)
     return oldest;
 }
 
+/* An assignment would write the atomic fields in any way it liked, under a reader that has no lock. */
+static void fill_slot(struct claim *slot, const struct claim *wanted)
+{
+    size_t atomic_bytes = offsetof(struct claim, gpu_writes);
+    slot->start = wanted->start;
+    slot->end = wanted->end;
+    slot->kind = wanted->kind;
+    memcpy((char *)slot + atomic_bytes, (const char *)wanted + atomic_bytes, sizeof *slot - atomic_bytes);
+}
+
 static void add(struct claim_set *set, const struct claim *wanted)
 {
     uint64_t mask = guard_lock();
     struct claim *claim = given_up ? NULL : free_slot();
     given_up = !claim;
     if (claim) {
-        *claim = *wanted;
+        fill_slot(claim, wanted);
         claim->follows = *set;
         if (slot_count <= claim - claims)
             slot_count = (int)(claim - claims) + 1;
