@@ -1,13 +1,17 @@
 // usage: launches launch|threads|graph|paced COUNT
 // Prints the time of one launch of an empty kernel: alone, in each of eight threads at once, or of a graph of 100.
 // `paced` launches at an H100's rate, for the stand-in driver.
+// With BENCH_TURNS set, it does so once for each turn that scripts/turns.py gives it.
 #include <cuda.h>
 #include <cuda_runtime.h>
+#include <sched.h>
 
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -84,6 +88,38 @@ static long peak_kib()
     return kib;
 }
 
+static double mean_ms(const std::vector<Launcher> &launchers, long count, bool paced)
+{
+    auto start = std::chrono::steady_clock::now();
+    std::vector<std::thread> others;
+    for (size_t i = 1; i < launchers.size(); i++)
+        others.emplace_back([&, i] {
+            check(cudaSetDevice(0));
+            launchers[i].run(count);
+        });
+    if (paced)
+        run_paced(launchers[0], count);
+    else
+        launchers[0].run(count);
+    for (std::thread &other : others)
+        other.join();
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count() / count;
+}
+
+static void take_turns(const std::string &folder, const std::vector<Launcher> &launchers, long count)
+{
+    std::ifstream turns(folder + "/go");
+    std::ofstream times(folder + "/done");
+    for (int processor; turns >> processor;) {
+        cpu_set_t only = {};
+        CPU_SET(processor, &only);
+        if (launchers.size() == 1)
+            sched_setaffinity(0, sizeof only, &only);
+        launchers[0].run(1);
+        times << mean_ms(launchers, count, false) << std::endl;
+    }
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3)
@@ -92,19 +128,11 @@ int main(int argc, char **argv)
     std::vector<Launcher> launchers;
     for (int i = 0; i < (strcmp(argv[1], "threads") ? 1 : THREADS); i++)
         launchers.emplace_back(!strcmp(argv[1], "graph"));
-    auto start = std::chrono::steady_clock::now();
-    std::vector<std::thread> others;
-    for (size_t i = 1; i < launchers.size(); i++)
-        others.emplace_back([&, i] {
-            check(cudaSetDevice(0));
-            launchers[i].run(count);
-        });
-    if (strcmp(argv[1], "paced"))
-        launchers[0].run(count);
-    else
-        run_paced(launchers[0], count);
-    for (std::thread &other : others)
-        other.join();
-    std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-    printf("step_ms=%f peak_kib=%ld\n", elapsed.count() / count, peak_kib());
+    if (const char *folder = getenv("BENCH_TURNS")) {
+        take_turns(folder, launchers, count);
+        return 0;
+    }
+    double step_ms = mean_ms(launchers, count, !strcmp(argv[1], "paced"));
+    std::chrono::duration<double> end = std::chrono::steady_clock::now().time_since_epoch();
+    printf("step_ms=%f peak_kib=%ld end_s=%f\n", step_ms, peak_kib(), end.count());
 }
