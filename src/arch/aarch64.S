@@ -132,3 +132,10 @@ signal_return_lookalike:
     movk w17, (\id) >> 16, lsl 16
     b forward
     .endm
+
+    .macro short_stub_body id
+    bti c
+    movz w5, (\id) & 0xffff
+    movk w5, (\id) >> 16, lsl 16
+    b forward_short_stub
+    .endm

@@ -8,6 +8,9 @@
 
 enum {
     ARGUMENT_REGISTERS = 9, /* x0 to x7, and x8, which points at the room for a large result. */
+    SAVED_REGISTERS = 12,
+    FRAME_POINTER_REGISTER = 29,
+    CALLS_PUSH_RETURN_ADDRESS = false,
     INSTRUCTION_BYTES = 4
 };
 
@@ -48,6 +51,11 @@ static inline bool arch_returns_from_signal(const void *address, const void *res
     (void)restorer;
     return code && (uintptr_t)code % INSTRUCTION_BYTES == 0 && code[0] == rt_sigreturn[0] &&
            code[1] == rt_sigreturn[1];
+}
+
+static inline void arch_prefetch_to_write(const void *address)
+{
+    __builtin_prefetch(address, 1);
 }
 
 static inline uint32_t bit_field(uint32_t instruction, int lowest, int width)

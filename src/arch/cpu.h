@@ -1,7 +1,7 @@
 /* cpu.h - all that differs between processors. Each has a header and an assembly file in this folder.
  *
- * The header defines CPU_ELF_MACHINE, OLDEST_GLIBC_VERSION, ARGUMENT_REGISTERS and the functions declared here.
- * The assembly defines dlsym, the macro stub_body, and the functions of shim/arch.h. */
+ * The header defines CPU_ELF_MACHINE, OLDEST_GLIBC_VERSION, a few constants and the functions declared here.
+ * The assembly defines dlsym, the macros stub_body and short_stub_body, and the functions of shim/arch.h. */
 #pragma once
 
 #if defined(__x86_64__)
@@ -47,6 +47,8 @@ static inline void arch_context_as_caller(ucontext_t *out, const ucontext_t *con
 static inline enum fault_kind arch_fault_kind(const ucontext_t *context);
 /* Whether a signal handler returns to this address of a stack. `restorer` is what sigaction gives as such. */
 static inline bool arch_returns_from_signal(const void *address, const void *restorer);
+
+static inline void arch_prefetch_to_write(const void *address);
 
 /* The address that the instruction at `at` would load, or 0. Bytes that only look so point at nothing we seek. */
 static inline uint64_t arch_address_loaded_at(const struct machine_code *function, size_t at);

@@ -129,3 +129,9 @@
     mov $(\id), %r11d
     jmp forward
     .endm
+
+    .macro short_stub_body id
+    endbr64
+    mov $(\id), %r9d
+    jmp forward_short_stub
+    .endm

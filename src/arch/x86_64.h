@@ -5,7 +5,10 @@
 #define OLDEST_GLIBC_VERSION "GLIBC_2.2.5"
 
 enum {
-    ARGUMENT_REGISTERS = 6
+    ARGUMENT_REGISTERS = 6,
+    SAVED_REGISTERS = 6,
+    FRAME_POINTER_REGISTER = 6, /* Its number in DWARF. */
+    CALLS_PUSH_RETURN_ADDRESS = true
 };
 
 static inline void arch_context_as_caller(ucontext_t *out, const ucontext_t *context)
@@ -28,6 +31,12 @@ static inline enum fault_kind arch_fault_kind(const ucontext_t *context)
 static inline bool arch_returns_from_signal(const void *address, const void *restorer)
 {
     return address == restorer;
+}
+
+/* The compiler's own gives a prefetch for reading, unless the whole build asks for a newer processor. */
+static inline void arch_prefetch_to_write(const void *address)
+{
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
 }
 
 static inline uint64_t arch_address_loaded_at(const struct machine_code *function, size_t at)

@@ -1,6 +1,7 @@
 #include "shim/stack.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -12,6 +13,8 @@
 #include "shim/modules.h"
 #include "shim/python/autograd.h"
 #include "shim/python/interpreter.h"
+#include "shim/session.h"
+#include "shim/stack_memo.h"
 #include "shim/thread.h"
 
 enum {
@@ -27,6 +30,7 @@ struct stack_cache {
 struct capture {
     void *const *addresses;
     int count;
+    struct stack_notes native;
     struct python_stack python;
     struct mixed_stack_record parts;
 };
@@ -75,6 +79,7 @@ void stack_load_unwinder(void)
     /* glibc's unwinder loads libgcc at its first use, which is better done now than under a driver call. */
     void *first[1];
     backtrace(first, 1);
+    stack_memo_load();
     /* libunwind takes a lock in a thread's very last destructor, when ThreadSanitizer would crash on it. */
     if (__tsan_init)
         return;
@@ -138,8 +143,12 @@ static void send_stack(const struct capture *capture)
 static void lend_if_in_backward(struct python_stack stack)
 {
     struct python_stack caller = autograd_caller(stack);
-    uint64_t key = python_stack_key(caller);
-    send_python_stack(caller, key);
+    uint64_t key = caller.frame ? python_stack_key(caller) : 0;
+    if (key) {
+        int saved_errno = errno;
+        send_python_stack(caller, key);
+        errno = saved_errno;
+    }
     autograd_lend(key);
 }
 
@@ -148,53 +157,84 @@ static struct python_stack own_python_stack(const struct interpreter *python)
     return (struct python_stack){python->layout, interpreter_current_frame(python)};
 }
 
-static void add_python(struct capture *capture, const struct interpreter *python)
+static void look_for_python(struct capture *capture, const struct interpreter *python)
 {
+    capture->native.python = python;
+    if (!python)
+        return;
+    autograd_look_for_worker(capture->addresses, capture->count);
+    capture->native.may_run_python = interpreter_may_be_running(python, capture->addresses, capture->count);
+}
+
+/* Returns the key of the whole stack. */
+static uint64_t add_python(struct capture *capture)
+{
+    const struct interpreter *python = capture->native.python;
     struct mixed_stack_record *parts = &capture->parts;
-    bool is_worker = autograd_is_worker(capture->addresses, capture->count);
-    if (interpreter_may_be_running(python, capture->addresses, capture->count))
+    *parts = (struct mixed_stack_record){.key = capture->native.key};
+    if (!python)
+        return parts->key;
+    if (capture->native.may_run_python)
         capture->python = own_python_stack(python);
     parts->python_key = python_stack_key(capture->python);
-    if (is_worker)
+    if (autograd_is_worker())
         parts->borrowed_key = autograd_borrow();
     else
         lend_if_in_backward(capture->python);
-    may_lend = !is_worker && capture->python.frame;
+    may_lend = !autograd_is_worker() && capture->python.frame;
     parts->interpreter = python->image.start;
     if (parts->python_key || parts->borrowed_key)
         parts->key = hash_bytes(0, parts, sizeof *parts);
+    return parts->key;
 }
 
-uint64_t stack_capture(void)
+static __attribute__((noinline)) uint64_t unwind_and_send(struct stack_place place)
 {
     /* libunwind remembers frame layouts by address and cannot be told to forget. Once code that it has walked is
      * unloaded, other code may take the address, and only glibc's slower unwinder is safe. */
-    uint32_t generation = modules_generation();
-    int (*unwind)(void **, int) = fast_unwind && !generation ? fast_unwind : backtrace;
+    int (*unwind)(void **, int) = fast_unwind && !place.generation ? fast_unwind : backtrace;
     void *addresses[MAX_FRAMES];
     struct capture capture = {addresses, unwind(addresses, MAX_FRAMES)};
     if (capture.count <= 0)
         return 0;
-    capture.parts.key = hash_bytes(generation, addresses, capture.count * sizeof *addresses);
-    const struct interpreter *python = interpreter_get();
-    if (python)
-        add_python(&capture, python);
-    if (sent_lately(capture.parts.key))
-        return capture.parts.key;
-
-    modules_note_stack(addresses, capture.count);
-    /* The first call through an interpreter has a new stack, so no other needs to look for one. */
-    if (!python && (python = interpreter_find(addresses, capture.count)))
-        add_python(&capture, python);
-    send_stack(&capture);
+    capture.native.key = hash_bytes(place.generation, addresses, capture.count * sizeof *addresses);
+    look_for_python(&capture, interpreter_get());
+    bool has_recurred = sent_lately(add_python(&capture));
+    if (!has_recurred) {
+        modules_note_stack(addresses, capture.count);
+        /* The first call through an interpreter has a new stack, so no other needs to look for one. */
+        if (!capture.native.python) {
+            look_for_python(&capture, interpreter_find(addresses, capture.count));
+            add_python(&capture);
+        }
+        send_stack(&capture);
+    }
+    /* --host-races captures stacks in its signal handler. */
+    if (!options.host_races)
+        stack_memo_keep(place, addresses, capture.count, capture.native, has_recurred);
     return capture.parts.key;
+}
+
+__attribute__((noinline)) uint64_t stack_capture(void)
+{
+    struct stack_place place = {&this_thread.memos, __builtin_frame_address(0), modules_generation()};
+    const struct stack_notes *known = stack_memo_recall(place);
+    uint64_t key =
+        known && known->python == interpreter_get() ? add_python(&(struct capture){.native = *known}) : 0;
+    if (!key || !sent_lately(key))
+        key = unwind_and_send(place);
+    __asm__ volatile(""); /* A tail call would give up the frame that `place` names. */
+    return key;
 }
 
 void stack_offer(void)
 {
     const struct interpreter *python = interpreter_get();
-    if (python && may_lend)
+    if (python && may_lend) {
         lend_if_in_backward(own_python_stack(python));
-    else if (python && !this_thread.stacks)
+    } else if (python && !this_thread.stacks) {
+        int saved_errno = errno;
         stack_capture();
+        errno = saved_errno;
+    }
 }

@@ -20,6 +20,7 @@ static void thread_exiting(void *unused)
     (void)unused;
     spool_seal(&this_thread.lane);
     free(this_thread.stacks);
+    free(this_thread.memos);
     free(this_thread.kernels);
     free(this_thread.work);
     this_thread = (struct thread){.lane = this_thread.lane, .tickets = this_thread.tickets};
@@ -43,6 +44,7 @@ bool thread_start(void)
             pthread_setspecific(exit_key, &this_thread);
         this_thread.started = true;
         this_thread.runtime_api = NO_API;
+        this_thread.counts_queries = !options.all_calls && !options.exact && !options.host_races;
 
         char name[17] = "";
         prctl(PR_GET_NAME, name);

@@ -8,8 +8,9 @@
 struct thread {
     struct spool_lane lane;
     bool started;
-    bool busy;        /* Inside the driver or the shim: whatever it calls now is not the program's doing. */
-    bool was_started; /* These two hold between the handlers of a fork. */
+    bool busy;           /* Inside the driver or the shim: whatever it calls now is not the program's doing. */
+    bool counts_queries; /* No option needs to see a query that succeeds. */
+    bool was_started;    /* These two hold between the handlers of a fork. */
     int forking_pid;
     uint16_t runtime_api;
     uint32_t failures, calls_since_sample;
@@ -23,6 +24,7 @@ struct thread {
 
     /* Each is one block from the heap, made on first use. */
     struct stack_cache *stacks;
+    struct stack_memos *memos;
     struct kernel_cache *kernels;
     struct work *work;
 };

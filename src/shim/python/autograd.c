@@ -24,6 +24,7 @@ static __thread struct {
     bool is_worker;
     int looks;
     _Atomic uint64_t *slot;
+    const void *elsewhere; /* The innermost code when it was last found outside a backward pass. */
 } self __attribute__((tls_model("initial-exec")));
 
 struct search {
@@ -38,12 +39,16 @@ static bool runs_worker_function(const struct image *image, void *data)
            image_function_holds_any(image, WORKER_FUNCTION, search->addresses, search->count);
 }
 
-bool autograd_is_worker(void *const *addresses, int count)
+void autograd_look_for_worker(void *const *addresses, int count)
 {
     if (!self.is_worker && self.looks < MOST_LOOKS) {
         self.looks++;
         self.is_worker = image_each(runs_worker_function, &(struct search){addresses, count});
     }
+}
+
+bool autograd_is_worker(void)
+{
     return self.is_worker;
 }
 
@@ -62,7 +67,15 @@ static bool starts_engine(const struct python_layout *layout, const void *code)
 struct python_stack autograd_caller(struct python_stack stack)
 {
     /* While it waits, the thread runs the CPU's share of the graph, with hooks of any depth. */
-    return python_stack_from(stack, self.slot ? INT_MAX : ENTRY_DEPTH, starts_engine);
+    if (self.slot)
+        return python_stack_from(stack, INT_MAX, starts_engine);
+    /* One operator makes many calls. The last ones on the way in come from code that serves only the engine. */
+    const void *code = stack.frame ? PYTHON_FIELD(const void *, stack.frame, stack.layout->frame_code) : NULL;
+    if (code == self.elsewhere)
+        return (struct python_stack){0};
+    struct python_stack caller = python_stack_from(stack, ENTRY_DEPTH, starts_engine);
+    self.elsewhere = caller.frame ? NULL : code;
+    return caller;
 }
 
 static void thread_exiting(void *unused)

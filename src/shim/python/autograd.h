@@ -6,8 +6,9 @@
 
 #include "shim/python/frames.h"
 
-/* Whether the calling thread, whose return addresses these are, is one of the engine's. */
-bool autograd_is_worker(void *const *addresses, int count);
+/* Finds out from its return addresses whether the calling thread is one of the engine's. */
+void autograd_look_for_worker(void *const *addresses, int count);
+bool autograd_is_worker(void);
 /* The part of the calling thread's stack from backward() or grad() outwards. Empty if it is in neither. */
 struct python_stack autograd_caller(struct python_stack stack);
 /* Lends the key of a stack that has been sent, or with 0 takes it back. */

@@ -1,0 +1,185 @@
+/* Stacks that recur, and stacks that are easily taken for one another. Before each cuCtxSynchronize it prints the
+ * lines of the calls that led there, innermost first. */
+#include <alloca.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "common.h"
+
+#define OWN_FRAME __attribute__((noipa))
+#define KEEP(buffer) __asm__ volatile("" : : "r"(buffer) : "memory")
+
+enum {
+    ROUNDS = 40,
+    MAX_DEPTH = 64
+};
+
+static __thread volatile int lines[MAX_DEPTH], depth;
+static __thread unsigned seed = 1;
+
+#define TRACED(call) (lines[depth++] = __LINE__, (call), depth--)
+
+static void print_lines(void)
+{
+    for (int i = depth; i-- > 0;)
+        printf("%d%c", lines[i], i ? ' ' : '\n');
+}
+
+static OWN_FRAME void leaf(void)
+{
+    TRACED((cuCtxSynchronize(), print_lines()));
+}
+
+static OWN_FRAME void wander(int left);
+
+static OWN_FRAME void with_array(int left)
+{
+    char array[16 + rand_r(&seed) % 3 * 16];
+    KEEP(array);
+    TRACED(wander(left));
+}
+
+static OWN_FRAME void aligned(int left)
+{
+    _Alignas(64) char array[64];
+    KEEP(array);
+    TRACED(wander(left));
+}
+
+static OWN_FRAME void aligned_with_array(int left)
+{
+    _Alignas(64) char array[64];
+    KEEP(array);
+    KEEP(alloca(16 + rand_r(&seed) % 2 * 64));
+    TRACED(wander(left));
+}
+
+static OWN_FRAME void huge(int left)
+{
+    char array[300 << 10];
+    KEEP(array);
+    TRACED(wander(left));
+}
+
+static OWN_FRAME void twin_calls(int left)
+{
+    if (rand_r(&seed) % 2)
+        TRACED(wander(left));
+    else
+        TRACED((wander(left), rand_r(&seed)));
+}
+
+static OWN_FRAME void wander(int left)
+{
+    static void (*const steps[])(int) = {with_array, aligned, aligned_with_array, huge, twin_calls, twin_calls};
+    if (left)
+        TRACED(steps[rand_r(&seed) % (sizeof steps / sizeof *steps)](left - 1));
+    else
+        TRACED(leaf());
+}
+
+static void random_paths(void)
+{
+    use_device(0);
+    for (int i = 0; i < 100 * ROUNDS; i++)
+        TRACED(wander(i % 4));
+}
+
+/* The two arrays add up to the same, so the leaf's frame stays in place. The word that held the inner function's
+ * return address ends up in the outer array, where nothing overwrites it. */
+static OWN_FRAME void inner(int bytes)
+{
+    char array[bytes];
+    KEEP(array);
+    TRACED(leaf());
+}
+
+static OWN_FRAME void aligned_inner(int bytes)
+{
+    _Alignas(64) char first[64];
+    char array[bytes];
+    KEEP(first);
+    KEEP(array);
+    TRACED(leaf());
+}
+
+static OWN_FRAME void outer(void (*callee)(int), int bytes, int total)
+{
+    char array[bytes];
+    KEEP(array);
+    if (bytes < total / 2)
+        TRACED(callee(total - bytes));
+    else
+        TRACED((callee(total - bytes), rand_r(&seed)));
+}
+
+static void shifting_frames(void)
+{
+    use_device(0);
+    for (int i = 0; i < 2 * ROUNDS; i++)
+        TRACED(outer(i < ROUNDS ? inner : aligned_inner, i % 8 < 7 ? 64 : 1024 - 64, 1024));
+}
+
+static void loop(void)
+{
+    for (int i = 0; i < ROUNDS; i++)
+        TRACED(twin_calls(0));
+}
+
+/* Each stack ends at the same address, or lower, with nothing mapped above it. */
+static void coroutines(void)
+{
+    enum {
+        STACK_BYTES = 1 << 20
+    };
+    use_device(0);
+    char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (size_t bytes = STACK_BYTES; bytes > STACK_BYTES - 5 * 65536; bytes -= 65536) {
+        ucontext_t caller, coroutine;
+        getcontext(&coroutine);
+        coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = bytes};
+        coroutine.uc_link = &caller;
+        makecontext(&coroutine, loop, 0);
+        swapcontext(&caller, &coroutine);
+        mprotect(stack + bytes - 65536, 65536, PROT_NONE);
+    }
+}
+
+static void on_signal(int number)
+{
+    (void)number;
+    TRACED(twin_calls(0));
+}
+
+static void signal_handler(void)
+{
+    use_device(0);
+    signal(SIGUSR1, on_signal);
+    for (int i = 0; i < ROUNDS; i++) {
+        TRACED(raise(SIGUSR1));
+        TRACED(raise(SIGUSR1));
+    }
+}
+
+static void *run_thread(void *context)
+{
+    CHECK(cuCtxSetCurrent(context));
+    TRACED(loop());
+    return NULL;
+}
+
+/* Each gets the stack of the one before. */
+static void threads(void)
+{
+    CUcontext context = use_device(0);
+    for (int i = 0; i < 4; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, run_thread, context);
+        pthread_join(thread, NULL);
+    }
+}
+
+MAIN(SCENARIO(random_paths), SCENARIO(shifting_frames), SCENARIO(coroutines), SCENARIO(signal_handler),
+     SCENARIO(threads))
