@@ -12,13 +12,15 @@ class Row:
     parameters: list[str]
     action: str
     value: str | None = None
-    statements: dict[str, list[str]] = field(default_factory=lambda: {"before": [], "after": [], "always": []})
+    statements: dict[str, list[str]] = field(
+        default_factory=lambda: {"first": [], "before": [], "after": [], "always": []}
+    )
 
 
 def parse_table(path: Path) -> list[Row]:
     rows: list[Row] = []
     for number, line in enumerate(path.read_text().splitlines(), 1):
-        statement = re.fullmatch(r"\s+(before|after|always): (.+)", line)
+        statement = re.fullmatch(r"\s+(first|before|after|always): (.+)", line)
         head = re.fullmatch(r"([\w*|]+)(?:\((.*?)\))?\s+(\w+)(?:\s+value=(.+))?", line)
         if statement and rows:
             rows[-1].statements[statement[1]].append(statement[2])

@@ -127,29 +127,50 @@ def typed_wrapper(entry: Entry) -> str:
     before = [f"call_uses_stream(call, {name})" for type_, name in typed if type_ == "CUstream"][:1]
     before += [f"call_uses(call, OBJECT_{HANDLE_KINDS[t]}, (uintptr_t){n})" for t, n in typed if t in HANDLE_KINDS][:2]
     before += [f"call->enter.value = (int64_t)({row.value})"] if row.value else []
-    steps = [*before, *row.statements["before"], "call_enter(call)", f"call_return(call, real({', '.join(names)}))"]
+    is_plain_query = row.action == "query" and not any(row.statements[when] for when in ("before", "after", "always"))
+    if row.statements["first"] and not is_plain_query:
+        raise SystemExit(f"api.table gives {name} a `first` statement, which only a plain query can have")
+    real = f"real({', '.join(names)})"
+    # A plain query that has failed comes here with its result.
+    outcome, failure = (f"failure ? failure : {real}", ["CUresult failure"]) if is_plain_query else (real, [])
+    steps = [*before, *row.statements["first"], *row.statements["before"], "call_enter(call)"]
+    steps += [f"call_return(call, {outcome})"]
     steps += [f"if (!call->result) {{ {statement}; }}" for statement in row.statements["after"]]
     body = "".join(f"    {step};\n" for step in [*steps, *row.statements["always"]])
     signature, passed = ", ".join(declared) or "void", "".join(f", {name}" for name in names)
+    with_real = ", ".join([f"__typeof__(&{name}) real", *declared])
+    quick = f"""
+static inline CUresult quick_{name}({with_real})
+{{
+    CUresult result = CUDA_SUCCESS;
+    if (real && query_begin()) {{
+        {"".join(f"{step}; " for step in row.statements["first"])}result = {real};
+        if (query_end(API_{name}, result))
+            return CUDA_SUCCESS;
+    }}
+    return traced_{name}(real{passed}, result);
+}}
+"""
+    wrapper = f"quick_{name}" if is_plain_query else f"traced_{name}"
     return f"""
-static __attribute__((noinline)) CUresult traced_{name}({", ".join([f"__typeof__(&{name}) real", *declared])})
+static __attribute__((noinline)) CUresult traced_{name}({", ".join([with_real, *failure])})
 {{
     struct call call[1];
     if (!real)
         return CUDA_ERROR_NOT_FOUND;
     if (!call_begin(call, API_{name}))
-        return real({", ".join(names)});
+        return {outcome};
 {body}    return call_end(call);
 }}
-
+{quick if is_plain_query else ""}
 EXPORTED CUresult {name}({signature})
 {{
-    return traced_{name}(binding_target(API_{name}, 0, __builtin_return_address(0)){passed});
+    return {wrapper}(binding_target(API_{name}, 0, __builtin_return_address(0)){passed});
 }}
 
 static CUresult found_{name}({signature})
 {{
-    return traced_{name}(looked_up_targets[API_{name}]{passed});
+    return {wrapper}(looked_up_targets[API_{name}]{passed});
 }}
 """
 
@@ -188,11 +209,19 @@ def ids_header(entries: list[Entry], versions: list[str]) -> str:
     return f"#pragma once\n\nenum {{\n{ids}    API_COUNT,\n    RUNTIME_VERSION_COUNT = {len(versions)},\n}};\n"
 
 
+def takes_short_stub(entry: Entry) -> bool:
+    """Two words leave three registers spare for the parameters of other releases."""
+    words = sum(BY_VALUE_WORDS.get(parameter.type, 1) for parameter in entry.prototype.parameters)
+    is_plain = entry.route is Route.OPAQUE and "API_REGISTRATION" not in flags(entry)
+    return is_plain and entry.prototype.returns == "cudaError_t" and words <= 2
+
+
 def stubs_source(entries: list[Entry], versions: list[str]) -> str:
     lines = []
     for index, entry in enumerate(entries):
         if entry.layer == "RUNTIME":
-            lines += [f"versioned_stub {entry.name}, {index}, {v}, {n}" for n, v in enumerate(versions)]
+            body = "short_stub_body" if takes_short_stub(entry) else "stub_body"
+            lines += [f"versioned_stub {entry.name}, {index}, {v}, {n}, {body}" for n, v in enumerate(versions)]
         elif entry.route in (Route.OPAQUE, Route.JUMP):
             lines.append(f"stub {entry.name}, {index}")
     return "".join(f"    {line}\n" for line in lines)

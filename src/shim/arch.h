@@ -30,5 +30,7 @@ void arch_call_from_context(void (*function)(void *), void *argument, ucontext_t
 /* The stubs call these. */
 struct outcome forward_stub(uint32_t id, const uint64_t registers[ARGUMENT_REGISTERS], const uint64_t *stack,
                             const void *caller);
+/* For a runtime call that returns a status, and whose arguments fit in five registers in every release. */
+uint64_t forward_short_stub(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint32_t id);
 struct outcome lookup_symbol(void *handle, const char *name, const void *caller);
 #endif

@@ -102,21 +102,25 @@ static struct caller *add_caller(const void *address)
     return NULL;
 }
 
-void *binding_target(unsigned api, unsigned version, const void *address)
+static __attribute__((noinline, cold)) void *bind_target(unsigned api, unsigned version, const void *address,
+                                                         bool cacheable)
 {
-    unsigned slot = version * API_COUNT + api;
-    bool cacheable = !atomic_load_explicit(&suspended, memory_order_acquire);
-    struct caller *caller = cacheable ? find_caller(address) : NULL;
-    void *target = caller ? atomic_load_explicit(&caller->targets[slot], memory_order_relaxed) : NULL;
-    if (target)
-        return target;
-
     int saved_errno = errno;
-    target = resolve(api, version, address);
+    struct caller *caller = cacheable ? find_caller(address) : NULL;
+    void *target = resolve(api, version, address);
     if (cacheable && (caller || (caller = add_caller(address))))
-        caller->targets[slot] = target;
+        caller->targets[version * API_COUNT + api] = target;
     errno = saved_errno;
     return target;
+}
+
+void *binding_target(unsigned api, unsigned version, const void *address)
+{
+    bool cacheable = !atomic_load_explicit(&suspended, memory_order_acquire);
+    struct caller *caller = cacheable ? find_caller(address) : NULL;
+    void *target =
+        caller ? atomic_load_explicit(&caller->targets[version * API_COUNT + api], memory_order_relaxed) : NULL;
+    return target ? target : bind_target(api, version, address, cacheable);
 }
 
 void binding_suspend(void)

@@ -69,9 +69,6 @@ void call_enter(struct call *call)
     if (action == ACTION_QUERY || is_poll(action)) {
         if (options.all_calls || action != ACTION_QUERY)
             call->start_ns = now_ns();
-        /* PyTorch asks this at the start of every backward pass. */
-        if (call->enter.api == API_cuDevicePrimaryCtxGetState)
-            stack_offer();
     } else {
         if (action_is_timed(action) && !call->enter.stream)
             call_uses_stream(call, NULL);

@@ -20,6 +20,24 @@ void call_return(struct call *call, int result);
 /* Returns the result, with errno as the driver left it. */
 int call_end(struct call *call);
 
+/* PyTorch makes a dozen queries for each launch. Between these two, one that succeeds is only counted; one that
+ * fails then takes the steps above. */
+static inline bool query_begin(void)
+{
+    bool is_quick = this_thread.started && this_thread.counts_queries && !this_thread.busy;
+    if (is_quick)
+        this_thread.busy = true;
+    return is_quick;
+}
+
+static inline bool query_end(unsigned api, int result)
+{
+    this_thread.busy = false;
+    if (!result)
+        spool_count(&this_thread.lane, api);
+    return !result;
+}
+
 static inline void call_uses(struct call *call, enum object_kind kind, uint64_t handle)
 {
     call->enter.objects[call->enter.objects[0].kind != OBJECT_NONE] = (struct handle){handle, kind};

@@ -8,6 +8,7 @@
 #include "shim/exact/originals.h"
 #include "shim/guard/guard.h"
 #include "shim/inventory.h"
+#include "shim/stack.h"
 
 /* decode_object.c: contexts, streams and events */
 void created(enum object_kind kind, uint64_t handle, enum variant variant, unsigned flags);

@@ -66,25 +66,52 @@ static uint64_t forward_driver_call(unsigned api, void *target, const uint64_t *
     return call_end(&call);
 }
 
+struct runtime_call {
+    unsigned api, outer_api;
+    uint32_t failures;
+    int64_t start_ns;
+};
+
 /* The driver calls that it makes carry its name. It gets a row of its own only if it or one of them failed. */
+static inline struct runtime_call runtime_call_begin(unsigned api)
+{
+    struct runtime_call call = {api, this_thread.runtime_api, this_thread.failures,
+                                options.all_calls ? now_ns() : 0};
+    if (call.outer_api == NO_API)
+        this_thread.runtime_start_ns = call.start_ns;
+    this_thread.runtime_api = api;
+    return call;
+}
+
+static inline void runtime_call_end(struct runtime_call call, int result)
+{
+    this_thread.runtime_api = call.outer_api;
+    if ((result && result != STATUS_NOT_READY) || this_thread.failures != call.failures || call.start_ns)
+        call_log_runtime(call.api, call.start_ns ? call.start_ns : this_thread.runtime_start_ns, result);
+    else
+        spool_count(&this_thread.lane, call.api);
+}
+
 static uint64_t forward_runtime_call(unsigned api, void *target, const uint64_t *registers, const uint64_t *stack)
 {
-    struct thread *thread = &this_thread;
-    uint16_t outer_api = thread->runtime_api;
-    uint32_t failures = thread->failures;
-    int64_t start_ns = options.all_calls ? now_ns() : 0;
-    if (outer_api == NO_API)
-        thread->runtime_start_ns = start_ns;
-
-    thread->runtime_api = api;
+    struct runtime_call call = runtime_call_begin(api);
     uint64_t value = arch_call(target, registers, stack, apis[api].stack_words);
-    thread->runtime_api = outer_api;
+    runtime_call_end(call, apis[api].flags & API_RETURNS_STATUS ? (int)value : 0);
+    return value;
+}
 
-    int result = apis[api].flags & API_RETURNS_STATUS ? (int)value : 0;
-    if ((result && result != STATUS_NOT_READY) || thread->failures != failures || options.all_calls)
-        call_log_runtime(api, start_ns ? start_ns : thread->runtime_start_ns, result);
-    else
-        spool_count(&thread->lane, api);
+uint64_t forward_short_stub(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint32_t id)
+{
+    unsigned api = id & ((1 << VERSION_SHIFT) - 1);
+    uint64_t (*target)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t) =
+        binding_target(api, id >> VERSION_SHIFT, __builtin_return_address(0));
+    if (!target)
+        return STATUS_NOT_FOUND;
+    if (!thread_ready())
+        return target(a, b, c, d, e);
+    struct runtime_call call = runtime_call_begin(api);
+    uint64_t value = target(a, b, c, d, e);
+    runtime_call_end(call, (int)value);
     return value;
 }
 

@@ -9,16 +9,16 @@
 
 #include CPU_ASSEMBLY
 
-    .macro stub name, id
+    .macro stub name, id, body=stub_body
     .globl \name
     function \name
-    stub_body \id
+    \body \id
     .size \name, . - \name
     .endm
 
 /* A stub for each release of libcudart, so that a call reaches the release that its caller was linked with. */
-    .macro versioned_stub name, api, version, number
-    stub \name\()_\number, (\api|(\number<<VERSION_SHIFT))
+    .macro versioned_stub name, api, version, number, body
+    stub \name\()_\number, (\api|(\number<<VERSION_SHIFT)), \body
     .symver \name\()_\number, \name@\version, remove
     .endm
 

@@ -8,12 +8,15 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "arch/cpu.h"
 #include "spool/folder.h"
 #include "spool/presence.h"
 
 enum {
     CREATE_ATTEMPTS = 20,
-    RESIDENT_SEGMENTS = 6
+    RESIDENT_SEGMENTS = 6,
+    CACHE_LINE_BYTES = 64,
+    PREFETCH_BYTES = 512
 };
 
 /* Returns NULL with errno set. */
@@ -204,6 +207,9 @@ void spool_commit(struct spool_lane *lane, enum record_type type, size_t size, i
     if (filled < bytes)
         memset(start + filled, 0, bytes - filled);
     lane->used += bytes;
+    /* The collector has read these lines. A write that had to fetch one would stall the driver's next lock. */
+    for (size_t ahead = 0; ahead < bytes && ahead < PREFETCH_BYTES; ahead += CACHE_LINE_BYTES)
+        arch_prefetch_to_write(start + PREFETCH_BYTES + ahead);
     atomic_store_explicit(&lane->chunk->used, lane->used, memory_order_release);
 }
 
