@@ -2,12 +2,13 @@
 
 #include <dlfcn.h>
 #include <stddef.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unwind.h>
 
 #include "arch/cpu.h"
 #include "shim/image.h"
+#include "shim/own_stack.h"
 
 enum {
     SETS = 2048,
@@ -30,13 +31,14 @@ struct stack_memos {
     uint32_t generation, used, misses;
     uint64_t previous_key;
     uint32_t by_previous[SETS][WAYS], by_key[SETS][WAYS];
+    struct own_stack stack;
     uint64_t arena[ARENA_WORDS];
 };
 
 /* libunwind's quick way gives no frame's place, so memos are made with the compiler's unwinder. */
 static struct {
     __typeof__(&_Unwind_Backtrace) walk;
-    __typeof__(&_Unwind_GetIP) address;
+    __typeof__(&_Unwind_GetIPInfo) address;
     __typeof__(&_Unwind_GetCFA) stack_pointer;
     __typeof__(&_Unwind_GetGR) general_register;
 } libgcc;
@@ -44,7 +46,7 @@ static struct {
 void stack_memo_load(void)
 {
     void *library = CALLS_PUSH_RETURN_ADDRESS && !libgcc.walk ? dlopen("libgcc_s.so.1", RTLD_LAZY) : NULL;
-    if (library && (libgcc.address = libc_dlsym(library, "_Unwind_GetIP")) &&
+    if (library && (libgcc.address = libc_dlsym(library, "_Unwind_GetIPInfo")) &&
         (libgcc.stack_pointer = libc_dlsym(library, "_Unwind_GetCFA")) &&
         (libgcc.general_register = libc_dlsym(library, "_Unwind_GetGR")))
         libgcc.walk = libc_dlsym(library, "_Unwind_Backtrace");
@@ -94,6 +96,7 @@ struct survey {
     struct memo *memo;
     void *const *next, *const *end; /* The return addresses that are yet to be met. */
     const uintptr_t *last_checked;
+    struct own_stack stack;
     const uintptr_t *stack_pointer, *frame_pointer; /* Of the frame before. */
     const uintptr_t *saver_top;                     /* Of the frame that saved that frame pointer. */
 };
@@ -121,15 +124,24 @@ __attribute__((no_sanitize("address"))) static bool check_size(struct survey *su
     return false;
 }
 
-/* Goes on only as far as both unwinders agree. A signal frame, too, ends it. */
+/* A signal's frame, or one that switches stacks, finds its caller in ways that the checks do not cover. */
+static bool is_plain_call(const struct survey *survey, const uintptr_t *top, bool interrupted)
+{
+    bool follows = survey->stack_pointer ? top > survey->stack_pointer && top - survey->stack_pointer < INT16_MAX
+                                         : top == survey->memo->frame + 2;
+    return follows && !interrupted && own_stack_holds(survey->stack, (uintptr_t)(top - 1));
+}
+
+/* Goes on only as far as both unwinders agree. */
 static _Unwind_Reason_Code survey_frame(struct _Unwind_Context *context, void *data)
 {
     struct survey *survey = data;
-    const uintptr_t *top = (const uintptr_t *)libgcc.stack_pointer(context), *first_top = survey->memo->frame + 2;
-    if (!survey->stack_pointer && top < first_top)
+    const uintptr_t *top = (const uintptr_t *)libgcc.stack_pointer(context);
+    if (!survey->stack_pointer && top <= survey->memo->frame)
         return _URC_NO_REASON;
-    uintptr_t address = libgcc.address(context);
-    if (address != (uintptr_t)*survey->next || !(survey->stack_pointer || top == first_top) || top[-1] != address ||
+    int interrupted;
+    uintptr_t address = libgcc.address(context, &interrupted);
+    if (address != (uintptr_t)*survey->next || !is_plain_call(survey, top, interrupted) || top[-1] != address ||
         (survey->stack_pointer && !check_size(survey, top)) || !add_check(survey, top - 1) ||
         ++survey->next == survey->end)
         return _URC_END_OF_STACK;
@@ -154,9 +166,9 @@ static bool count_addresses(const struct image *image, void *data)
     return false;
 }
 
-static void fill(struct memo *memo, void *const *addresses, int count)
+static void fill(struct memo *memo, struct own_stack stack, void *const *addresses, int count)
 {
-    struct survey survey = {memo, addresses, addresses + count, memo->frame, .frame_pointer = memo->frame};
+    struct survey survey = {memo, addresses, addresses + count, memo->frame, stack, .frame_pointer = memo->frame};
     while (survey.next < survey.end && (uintptr_t)*survey.next != memo->frame[1])
         survey.next++;
     /* Generated code may change unnoticed, and libgcc reads the code at an address that it does not know. */
@@ -197,22 +209,40 @@ static uint32_t make_memo(struct stack_memos *memos, uint64_t key, const uintptr
     }
     struct memo *memo = memo_at(memos, place);
     *memo = (struct memo){.frame = frame};
-    fill(memo, addresses, count);
+    fill(memo, memos->stack, addresses, count);
     memos->used += head_words + memo->count;
     put_first(memos->by_key[set_of(key, frame)], place);
     return place;
+}
+
+/* Not from the heap: freeing a block of this size would change how malloc treats the program's own. */
+static struct stack_memos *map_memos(void)
+{
+    struct stack_memos *memos =
+        mmap(NULL, sizeof *memos, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memos == MAP_FAILED)
+        return NULL;
+    madvise(memos, sizeof *memos, MADV_NOHUGEPAGE);
+    memos->stack = own_stack_find();
+    return memos;
+}
+
+void stack_memo_free(struct stack_memos *memos)
+{
+    if (memos)
+        munmap(memos, sizeof *memos);
 }
 
 void stack_memo_keep(struct stack_place place, void *const *addresses, int count, struct stack_notes notes,
                      bool has_recurred)
 {
     if (!*place.memos && has_recurred && libgcc.walk)
-        *place.memos = calloc(1, sizeof **place.memos);
+        *place.memos = map_memos();
     struct stack_memos *memos = *place.memos;
     if (!memos)
         return;
     if (memos->generation != place.generation || memos->misses > MISSES_BEFORE_RESTART) {
-        memset(memos, 0, offsetof(struct stack_memos, arena));
+        memset(memos, 0, offsetof(struct stack_memos, stack));
         memos->generation = place.generation;
     }
     uint32_t found = find_memo(memos, notes.key, place.frame);

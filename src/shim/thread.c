@@ -8,6 +8,7 @@
 
 #include "shim/nvtx.h"
 #include "shim/session.h"
+#include "shim/stack_memo.h"
 
 __thread struct thread this_thread;
 
@@ -20,7 +21,7 @@ static void thread_exiting(void *unused)
     (void)unused;
     spool_seal(&this_thread.lane);
     free(this_thread.stacks);
-    free(this_thread.memos);
+    stack_memo_free(this_thread.memos);
     free(this_thread.kernels);
     free(this_thread.work);
     this_thread = (struct thread){.lane = this_thread.lane, .tickets = this_thread.tickets};

@@ -21,10 +21,10 @@ struct thread {
     int64_t started_callback;            /* One that ran inside the call in progress, to be logged after it. */
     bool has_suspended;                  /* Some of the guard's claims, for the call in progress. */
     uint64_t fault_address, fault_lifts; /* Its latest fault that no claim explained, and the lifts until then. */
+    struct stack_memos *memos;
 
     /* Each is one block from the heap, made on first use. */
     struct stack_cache *stacks;
-    struct stack_memos *memos;
     struct kernel_cache *kernels;
     struct work *work;
 };

@@ -2,6 +2,7 @@
  * lines of the calls that led there, innermost first. */
 #include <alloca.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -128,21 +129,31 @@ static void loop(void)
         TRACED(twin_calls(0));
 }
 
-/* Each stack ends at the same address, or lower, with nothing mapped above it. */
+static char *map_stack(size_t bytes)
+{
+    return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static void run_coroutine(void (*function)(void), char *stack, size_t bytes)
+{
+    ucontext_t caller, coroutine;
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = bytes};
+    coroutine.uc_link = &caller;
+    makecontext(&coroutine, function, 0);
+    swapcontext(&caller, &coroutine);
+}
+
+/* Each stack ends lower than the one before, with nothing mapped above it. */
 static void coroutines(void)
 {
     enum {
         STACK_BYTES = 1 << 20
     };
     use_device(0);
-    char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *stack = map_stack(STACK_BYTES);
     for (size_t bytes = STACK_BYTES; bytes > STACK_BYTES - 5 * 65536; bytes -= 65536) {
-        ucontext_t caller, coroutine;
-        getcontext(&coroutine);
-        coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = bytes};
-        coroutine.uc_link = &caller;
-        makecontext(&coroutine, loop, 0);
-        swapcontext(&caller, &coroutine);
+        run_coroutine(loop, stack, bytes);
         mprotect(stack + bytes - 65536, 65536, PROT_NONE);
     }
 }
@@ -160,6 +171,74 @@ static void signal_handler(void)
     for (int i = 0; i < ROUNDS; i++) {
         TRACED(raise(SIGUSR1));
         TRACED(raise(SIGUSR1));
+    }
+}
+
+static sigjmp_buf recovery;
+
+static void on_fault(int number)
+{
+    (void)number;
+    TRACED(leaf());
+    siglongjmp(recovery, 1);
+}
+
+static OWN_FRAME volatile int *same(volatile int *pointer)
+{
+    return pointer;
+}
+
+/* The first store follows a call at once, whose return address stays beneath the frame for both. */
+static OWN_FRAME void store_twice(volatile int *first, volatile int *second)
+{
+    TRACED(*same(first) = 1);
+    TRACED(*second = 1);
+}
+
+static void faults(void)
+{
+    use_device(0);
+    signal(SIGSEGV, on_fault);
+    static int sound;
+    for (volatile int i = 0; i < ROUNDS; i++, depth = 0)
+        if (!sigsetjmp(recovery, 1))
+            TRACED(store_twice(i % 8 < 7 ? NULL : &sound, NULL));
+}
+
+#ifdef __x86_64__
+/* Calls `function` on the stack that ends at `top`. Its unwind table leads back to the caller's stack. */
+void call_on(void (*function)(void), void *top);
+__asm__(".text; .type call_on, @function; call_on: .cfi_startproc\n"
+        "push %rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx, -16\n"
+        "mov %rsp, %rbx; .cfi_def_cfa_register rbx\n"
+        "mov %rsi, %rsp; call *%rdi\n"
+        "mov %rbx, %rsp; .cfi_def_cfa_register rsp\n"
+        "pop %rbx; .cfi_def_cfa_offset 8\n"
+        "ret; .cfi_endproc");
+#else
+#define call_on(function, top) function() /* No other processor has memos. */
+#endif
+
+enum {
+    SMALL_STACK_BYTES = 96 << 10
+};
+static char *small_stacks;
+
+static void borrow_lowest_stack(void)
+{
+    for (int i = 0; i < ROUNDS; i++)
+        TRACED(call_on(leaf, small_stacks + SMALL_STACK_BYTES));
+}
+
+/* One stack is entered from its neighbour, and again from another once the neighbour is gone. */
+static void linked_stacks(void)
+{
+    use_device(0);
+    small_stacks = map_stack(3 * SMALL_STACK_BYTES);
+    for (char *parent = small_stacks + SMALL_STACK_BYTES; parent < small_stacks + 3 * SMALL_STACK_BYTES;
+         parent += SMALL_STACK_BYTES) {
+        run_coroutine(borrow_lowest_stack, parent, SMALL_STACK_BYTES);
+        mprotect(parent, SMALL_STACK_BYTES, PROT_NONE);
     }
 }
 
@@ -182,4 +261,4 @@ static void threads(void)
 }
 
 MAIN(SCENARIO(random_paths), SCENARIO(shifting_frames), SCENARIO(coroutines), SCENARIO(signal_handler),
-     SCENARIO(threads))
+     SCENARIO(faults), SCENARIO(linked_stacks), SCENARIO(threads))

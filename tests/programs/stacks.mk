@@ -2,6 +2,6 @@
 
 $(PROGRAMS)/stacks-omit $(PROGRAMS)/stacks-no-omit: $(PROGRAMS)/stacks-%: tests/programs/stacks.c $(PROGRAM_HEADERS) | $(STANDIN_LIBS)
 	@mkdir -p $(@D)
-	$(BUILD_PROGRAM) -f$*-frame-pointer -lcuda
+	$(BUILD_PROGRAM) -fno-sanitize=undefined -f$*-frame-pointer -lcuda
 
 TEST_PROGRAMS += $(PROGRAMS)/stacks-omit $(PROGRAMS)/stacks-no-omit

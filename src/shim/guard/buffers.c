@@ -6,6 +6,7 @@
 
 #include "shim/guard/guard.h"
 #include "shim/guard/process.h"
+#include "shim/own_stack.h"
 
 enum {
     MAX_BUFFERS = 16384
@@ -110,23 +111,11 @@ static void replace(uint64_t start, uint64_t end, const struct buffer *buffer)
         claims_give_up();
 }
 
-/* Should the frame be left early, the kernel could not even deliver the fault. */
-static bool is_on_own_stack(uint64_t address)
-{
-    pthread_attr_t attributes;
-    void *stack = NULL;
-    size_t bytes = 0;
-    if (!pthread_getattr_np(pthread_self(), &attributes)) {
-        pthread_attr_getstack(&attributes, &stack, &bytes);
-        pthread_attr_destroy(&attributes);
-    }
-    return address - (uintptr_t)stack < bytes;
-}
-
 /* PROT_NONE unless all the pages have the same. */
 static int protection_of(uint64_t start, uint64_t end)
 {
-    FILE *maps = start < end && !is_on_own_stack(start) ? fopen("/proc/self/maps", "re") : NULL;
+    /* Should a frame with a protected page be left early, the kernel could not even deliver the fault. */
+    FILE *maps = start < end && !own_stack_holds(own_stack_find(), start) ? fopen("/proc/self/maps", "re") : NULL;
     if (!maps)
         return PROT_NONE;
     int common = PROT_NONE;
