@@ -133,6 +133,7 @@ setup:
 	@scripts/setup build
 demo:
 	@scripts/setup build
+	@test -x $(TOOL) || echo 'Building cuaudit, which takes a few minutes the first time.'
 	@+$(AGAIN) -s run-demo
 test:
 	@scripts/setup build test

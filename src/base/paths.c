@@ -69,16 +69,21 @@ bool output_pattern_expand(char out[PATH_MAX], const char *pattern)
     return length > 0;
 }
 
+static int rank_in(const char *variable)
+{
+    const char *text = or_empty(getenv(variable));
+    char *end;
+    long rank = strtol(text, &end, 10);
+    return *text && !*end && rank >= 0 && rank <= INT_MAX ? (int)rank : -1;
+}
+
 int launcher_rank(void)
 {
-    for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
-        const char *text = or_empty(getenv(rank_variables[i]));
-        char *end;
-        long rank = strtol(text, &end, 10);
-        if (*text && !*end && rank >= 0 && rank <= INT_MAX)
-            return (int)rank;
-    }
-    return -1;
+    /* torchrun's workers all inherit the rank that srun or mpirun gave to torchrun itself. */
+    int rank = getenv("TORCHELASTIC_RUN_ID") ? rank_in("RANK") : -1;
+    for (size_t i = 0; i < COUNT_OF(rank_variables) && rank < 0; i++)
+        rank = rank_in(rank_variables[i]);
+    return rank;
 }
 
 bool is_rank_variable(const char *entry)

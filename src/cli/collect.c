@@ -55,7 +55,9 @@ int serve_as_collector(const char *trace, bool replace, int hold_fd)
     struct collector *collector;
     enum claim claim = collector_open(trace, replace, &collector);
     if (claim == CLAIM_BUSY && replace)
-        fprintf(stderr, "%s: another run is recording into it\n", trace);
+        fprintf(stderr,
+                "%s: another run is recording into it; put %%r in its name, or start the launcher under one run\n",
+                trace);
     else if (claim != CLAIM_FAILED)
         fputc('\n', stderr);
     if (claim == CLAIM_TAKEN)

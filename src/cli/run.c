@@ -121,7 +121,9 @@ static void complain_of_silence(const char *program, const char *executable)
     if (reason)
         complain("nothing was recorded: LD_PRELOAD cannot reach %s, because %s", program, reason);
     else
-        complain("nothing was recorded: %s never used CUDA, or ran its CUDA work without LD_PRELOAD", program);
+        complain("nothing was recorded: %s never used CUDA, found no driver (see cuaudit doctor), or ran its CUDA "
+                 "work without LD_PRELOAD",
+                 program);
 }
 
 static enum exit_status report_run(char *trace, struct policy *policy, const struct output *outputs, char **argv,
@@ -271,6 +273,7 @@ const struct command command_run = {
         "      --spool-dir DIR   keep the recording's working files in this local folder\n"
         "      --fail-on LEVEL   exit 1 on a finding at this level: error, warning or never (the "
         "default)\n" WRITE_HELP BASELINE_HELP POLICY_HELP
-        "\nexit status: the program's; 1 if --fail-on is met; 2 if it succeeded and nothing could be recorded\n",
+        "\nexit status: the program's; 1 if --fail-on is met; 2 if it succeeded and nothing could be recorded,\n"
+        "             or if --fail-on is given and the trace is incomplete\n",
     .run = run,
 };

@@ -27,9 +27,9 @@ static const struct {
 } limits[] = {
     {LIMIT_CONCURRENT_KERNELS, "kernels are judged by their arguments: pointers that they load from memory, and "
                                "any order that they make with flags in device memory, are not seen"},
-    {LIMIT_WINDOW,
-     "work and waits outside the recording's window are left out, so races across its edges are not seen, "
-     "and advice was checked only against what is inside"},
+    {LIMIT_WINDOW, "work and waits outside the recording's window, by time or by size, are left out, so races "
+                   "across its edges are not seen, "
+                   "and advice was checked only against what is inside"},
     {LIMIT_UNWATCHED, "--exact did not watch every launch; the others are judged by their arguments"},
     {LIMIT_PARTLY_WATCHED, "some kernels move data by tensor map, launch kernels or touch more than --exact can "
                            "hold; what it did not see of them is judged by their arguments"},
@@ -51,6 +51,19 @@ static const struct {
     {LIMIT_HISTORY, "an allocation had too many unfinished uses, and the oldest were not checked"},
 };
 
+/* An open window leaves a `resumed`, or was open at the first call. Trimming may have taken the first calls. */
+static bool window_never_opened(struct audit *audit, const struct process_row *process)
+{
+    return store_number(model_store(audit->model),
+                        say(audit,
+                            "SELECT 1 FROM raw_gaps g WHERE process_id = %" PRId64 " AND kind = 'paused' "
+                            "AND NOT EXISTS (SELECT 1 FROM raw_gaps WHERE process_id = g.process_id AND kind IN "
+                            "('resumed', 'trimmed')) "
+                            "AND NOT EXISTS (SELECT 1 FROM calls WHERE process_id = g.process_id AND layer = "
+                            "'driver' AND start_ns < g.time_ns)",
+                            process->id));
+}
+
 static void check_process(struct audit *audit, const struct process_row *process)
 {
     audit->processes++;
@@ -60,6 +73,8 @@ static void check_process(struct audit *audit, const struct process_row *process
     for (size_t i = 0; i < COUNT_OF(limits); i++)
         if (met & limits[i].limit)
             audit_add_blind_spot(audit, limits[i].text);
+    if (met & LIMIT_WINDOW && window_never_opened(audit, process))
+        audit_add_blind_spot(audit, "the window of a process never opened, so none of its work was checked");
     if (process->ending == ENDING_RUNNING)
         add_loss(audit, "a process had not ended when the trace was read");
     else if (process->ending == ENDING_LOST)

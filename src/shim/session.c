@@ -99,7 +99,9 @@ static const char *begin_recording(void)
         probe_before_work(trace_path);
     int error = spool_create(&spool, trace_path);
     if (error) {
-        snprintf(problem, sizeof problem, "cannot make a spool for %s: %s", trace_path,
+        const char *folder = or_empty(getenv("CUAUDIT_SPOOL_DIR"));
+        snprintf(problem, sizeof problem, "cannot make a spool for %s%s%s: %s", trace_path, *folder ? " in " : "",
+                 folder,
                  error == -EREMOTE ? "another host is recording into it; put %h in its name" : strerror(-error));
         return problem;
     }

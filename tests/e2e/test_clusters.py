@@ -42,6 +42,13 @@ def test_ranks_come_from_the_launchers_variable(bench, variable):
     assert "= ranks: 0-2, 7\n" in bench.cuaudit("report", "7.db", "2.db", "0.db", "1.db", status=1).stdout
 
 
+@pytest.mark.parametrize(("torchrun", "rank"), [({"TORCHELASTIC_RUN_ID": "none"}, 5), ({}, 1)])
+def test_a_worker_of_torchrun_has_its_own_rank_under_another_launcher(bench, torchrun, rank):
+    variables = {"PMIX_RANK": 1, "SLURM_PROCID": 1, "RANK": 5} | torchrun
+    bench.record("pipeline", "race", bare=True, name="%r.db", env=variables)
+    assert bench.files() == [f"{rank}.db"]
+
+
 POOL = """
 import ctypes, multiprocessing, sys
 

@@ -196,10 +196,13 @@ def test_report_collects_a_spool_that_no_collector_reached(bench):
     assert bench.files() == ["trace.db"]
 
 
-def test_run_passes_a_signal_on_and_ends_by_it(bench):
-    with start_server(bench, bench.tool, "run", "--") as run:
-        run.send_signal(signal.SIGTERM)
-        assert run.wait(30) == -signal.SIGTERM
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"])
+def test_run_passes_a_signal_on_and_ends_by_it(bench, name):
+    number = signal.Signals[name]
+    # A shell has a background job ignore some of them.
+    with start_server(bench, "env", "--default-signal", bench.tool, "run", "--") as run:
+        run.send_signal(number)
+        assert run.wait(30) == -number
         assert "cuaudit: 0 errors" in run.stderr.read()
 
 

@@ -83,6 +83,19 @@ def test_a_window_by_the_clock(bench):
 
 
 @pytest.mark.parametrize(
+    ("flags", "commands", "opened"),
+    [
+        (["--profiler-range"], ["steps=13"], False),
+        (["--delay", "1h"], ["steps=13"], False),
+        (["--profiler-range"], ["start", "steps=13", "stop"], True),
+        (["--duration", "500ms"], ["steps=13", "sleep=600", "steps=13"], True),
+    ],
+)
+def test_a_window_that_never_opens_is_named(bench, flags, commands, opened):
+    assert ("never opened" not in bench.record("server", *commands, flags=flags).blind_spots()) == opened
+
+
+@pytest.mark.parametrize(
     ("flags", "between"),
     [(["--profiler-range"], ["start"]), (["--max-size", "4M"], ["launches=120000"])],
     ids=["window", "size"],

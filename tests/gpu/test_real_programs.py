@@ -116,6 +116,23 @@ def test_torch_profiler_keeps_all_its_events(bench, bare):
     assert 0 < trace.value("SELECT count(gpu_ns) FROM launches") < trace.value("SELECT count(*) FROM launches")
 
 
+def test_torchrun_gives_each_worker_its_rank(bench):
+    launcher = [shutil.which("python3"), "-m", "torch.distributed.run", "--nproc-per-node", 2, "--no-python"]
+    trace = bench.record(*launcher, bench.programs / "pipeline", "race", env={"PMIX_RANK": 0})
+    assert [(finding["rule"], finding["ranks"]) for finding in trace.alarms()] == [("stream-race", [0, 1])]
+
+
+@pytest.mark.parametrize("runtime", ["static", "shared"])
+def test_the_runtimes_profiler_calls_open_and_close_a_window(bench, runtime):
+    launch = "k<<<1, 1>>>();\n"
+    body = f"{launch}cudaProfilerStart();\n{launch}cudaProfilerStop();\n{launch}return cudaDeviceSynchronize();"
+    (bench.folder / "app.cu").write_text(
+        f"#include <cuda_profiler_api.h>\n__global__ void k() {{}}\nint main() {{\n{body}}}\n"
+    )
+    bench.execute(cuda_part("nvcc"), "-g", "-cudart", runtime, "app.cu", "-o", "app")
+    assert bench.record(bench.folder / "app", flags=["--profiler-range"]).column("SELECT line FROM launches") == [6]
+
+
 @pytest.mark.parametrize("runtime", ["static", "shared"])
 def test_kernel_built_for_another_gpu_is_an_error(bench, runtime):
     source = bench.folder / "app.cu"
