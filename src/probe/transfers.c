@@ -134,12 +134,15 @@ void measure_flows(struct rig *rig, struct measurement_row row, const struct flo
     size_t bytes = row.bytes, room = smaller(flows->source->bytes, flows->target->bytes);
     size_t enough = row.memory == IN_DEVICE ? 512 * MIB : row.memory == IN_PAGEABLE ? 4 * MIB : 32 * MIB;
     size_t in_sample = smaller(MOST_IN_SAMPLE, bytes < enough ? smaller(enough, room) / bytes : 1);
-    int wanted = row.memory != IN_DEVICE && bytes >= 256 * MIB ? 3 : rig_sample_count(rig);
+    /* The largest host sizes take most of a probe's time. The smaller ones before them are their warm-up. */
+    bool is_large = row.memory != IN_DEVICE && bytes >= 256 * MIB;
+    bool is_headline = row.memory == IN_PINNED && row.method == BY_ENGINE && count == 1;
+    int wanted = is_large && !is_headline ? 3 : rig_sample_count(rig);
     int64_t *durations = NULL;
     uint64_t wrong_words = 0;
     /* The warm-up has no gate: a first use may make the driver wait for the GPU. */
-    for (bool is_warm = false, is_gated = false; arrlen(durations) < wanted && !rig->failure && !wrong_words;
-         is_warm = true) {
+    for (bool is_warm = is_large, is_gated = is_large && row.memory != IN_PAGEABLE;
+         arrlen(durations) < wanted && !rig->failure && !wrong_words; is_warm = true) {
         struct sample samples[2];
         samples[0] = next_sample(flows, row.method, bytes, in_sample);
         for (int i = 1; i < count; i++)

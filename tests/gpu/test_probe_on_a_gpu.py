@@ -19,13 +19,17 @@ def timed_probe(bench, *options):
 
 def test_figures_are_those_of_a_plain_loop(bench):
     bench.execute(cuda_part("nvcc"), Path(__file__).with_name("plain_copies.cu"), "-o", "plain")
-    plain = json.loads(bench.execute(bench.folder / "plain").stdout)
+    # Other machines on the same host move the link's speed, so the loop runs on both sides of the probe.
+    before = json.loads(bench.execute(bench.folder / "plain").stdout)
     rows, seconds = timed_probe(bench, "-o", "probe.db")
+    after = json.loads(bench.execute(bench.folder / "plain").stdout)
     large = [row for row in rows if row["bytes"] == 512 << 20 and row["memory"] in ("pinned", "device")]
     speeds = {(row["test"], row["method"]): row["gb_per_s"] for row in large}
-    print({test: (speed, speeds[test, "copy_engine"], speeds[test, "kernel"]) for test, speed in plain.items()})
-    assert {test: speeds[test, "copy_engine"] for test in plain} == pytest.approx(plain, rel=0.03)
-    assert all(speeds[test, "kernel"] >= 0.85 * speed for test, speed in plain.items())
+    print({test: (before[test], after[test], speeds[test, "copy_engine"], speeds[test, "kernel"]) for test in before})
+    for test in before:
+        slower, faster = sorted((before[test], after[test]))
+        assert 0.97 * slower <= speeds[test, "copy_engine"] <= 1.03 * faster
+        assert speeds[test, "kernel"] >= 0.85 * slower
     assert seconds < 30
 
 
