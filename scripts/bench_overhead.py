@@ -14,7 +14,7 @@ from measuring import Command, figure, output_of
 from turns import times_in_turns
 
 WORKLOADS = Path(__file__).resolve().parent.parent / "tests/gpu/workloads"
-ONLY_FOR_PYTORCH = ("torch.profiler", "memcheck")
+ONLY_FOR = {"torch.profiler": ("resnet18", "encoder", "gpu-bound"), "memcheck": ("resnet18",)}
 
 
 def workloads(launches: Path) -> dict[str, Command]:
@@ -52,9 +52,7 @@ def modes(build: Path) -> dict[str, Command | None]:
 
 def measure(name: str, workload: Command, launchers: dict[str, Command], starts: int, rounds: int) -> None:
     commands = {
-        mode: [*launcher, *workload]
-        for mode, launcher in launchers.items()
-        if workload[0] == sys.executable or mode not in ONLY_FOR_PYTORCH
+        mode: [*launcher, *workload] for mode, launcher in launchers.items() if name in ONLY_FOR.get(mode, (name,))
     }
     runs = [times_in_turns(commands, rounds) for _ in range(starts)]
     times = {mode: [ms * 1000 for run in runs for ms in run[mode]] for mode in commands}

@@ -19,7 +19,7 @@ def timed_probe(bench, *options):
 
 def test_figures_are_those_of_a_plain_loop(bench):
     bench.execute(cuda_part("nvcc"), Path(__file__).with_name("plain_copies.cu"), "-o", "plain")
-    # Other machines on the same host move the link's speed, so the loop runs on both sides of the probe.
+    # The link's speed drifts, so the loop runs on both sides of the probe.
     before = json.loads(bench.execute(bench.folder / "plain").stdout)
     rows, seconds = timed_probe(bench, "-o", "probe.db")
     after = json.loads(bench.execute(bench.folder / "plain").stdout)

@@ -9,7 +9,7 @@
 
 #include "common.h"
 
-#define OWN_FRAME __attribute__((noipa))
+#define OWN_FRAME __attribute__((noinline))
 #define KEEP(buffer) __asm__ volatile("" : : "r"(buffer) : "memory")
 
 enum {
@@ -134,7 +134,7 @@ static char *map_stack(size_t bytes)
     return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
-static void run_coroutine(void (*function)(void), char *stack, size_t bytes)
+static void run_coroutine(void (*function)(void), void *stack, size_t bytes)
 {
     ucontext_t caller, coroutine;
     getcontext(&coroutine);
@@ -167,7 +167,7 @@ static void on_signal(int number)
 static void signal_handler(void)
 {
     use_device(0);
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     for (int i = 0; i < ROUNDS; i++) {
         TRACED(raise(SIGUSR1));
         TRACED(raise(SIGUSR1));
@@ -185,6 +185,7 @@ static void on_fault(int number)
 
 static OWN_FRAME volatile int *same(volatile int *pointer)
 {
+    __asm__ volatile("" : "+r"(pointer));
     return pointer;
 }
 
@@ -192,13 +193,13 @@ static OWN_FRAME volatile int *same(volatile int *pointer)
 static OWN_FRAME void store_twice(volatile int *first, volatile int *second)
 {
     TRACED(*same(first) = 1);
-    TRACED(*second = 1);
+    TRACED(*second = 1); // NOLINT(clang-analyzer-core.NullDereference): the fault is meant.
 }
 
 static void faults(void)
 {
     use_device(0);
-    signal(SIGSEGV, on_fault);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL);
     static int sound;
     for (volatile int i = 0; i < ROUNDS; i++, depth = 0)
         if (!sigsetjmp(recovery, 1))
