@@ -24,6 +24,16 @@ struct outcome forward_stub(uint32_t id, const uint64_t registers[ARGUMENT_REGIS
     return (struct outcome){.value = arch_call(pick, registers, stack, id & ~THUNK_FLAG)};
 }
 
+uint64_t forward_short_stub(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint32_t id)
+{
+    assert(a == 1 && b == 2 && c == 3 && d == 4 && e == 5);
+    return id >> VERSION_SHIFT;
+}
+
+/* One short stub, in the first release of the runtime that has a symbol version. */
+uint64_t short_stub(long a, long b, long c, long d, long e);
+__asm__(".symver short_stub, cudaGetDevice@libcudart.so.11.0");
+
 struct outcome lookup_symbol(void *handle, const char *name, const void *caller)
 {
     (void)handle, (void)name, (void)caller;
@@ -62,6 +72,7 @@ int main(void)
     check_thunk(3); /* An odd and an even number of stack words, and a jump. */
     check_thunk(4);
     check_thunk(THUNK_COUNT - 1);
+    assert(short_stub(1, 2, 3, 4, 5) == 1);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = check_return_addresses}, NULL);
     raise(SIGUSR1);
     assert(kind_for(0x9200004f) == FAULT_WRITE && kind_for(0x9200000f) == FAULT_READ);
