@@ -35,21 +35,25 @@ struct stack_memos {
     uint64_t arena[ARENA_WORDS];
 };
 
-/* libunwind's quick way gives no frame's place, so memos are made with the compiler's unwinder. */
+/* libunwind's quick way gives no frame's place, so memos are made with the compiler's unwinder.
+ * Several threads may load it at once: one that waited for another could be holding the loader's lock. */
 static struct {
-    __typeof__(&_Unwind_Backtrace) walk;
-    __typeof__(&_Unwind_GetIPInfo) address;
-    __typeof__(&_Unwind_GetCFA) stack_pointer;
-    __typeof__(&_Unwind_GetGR) general_register;
+    __typeof__(&_Unwind_Backtrace) _Atomic walk;
+    __typeof__(&_Unwind_GetIPInfo) _Atomic address;
+    __typeof__(&_Unwind_GetCFA) _Atomic stack_pointer;
+    __typeof__(&_Unwind_GetGR) _Atomic general_register;
 } libgcc;
 
 void stack_memo_load(void)
 {
     void *library = CALLS_PUSH_RETURN_ADDRESS && !libgcc.walk ? dlopen("libgcc_s.so.1", RTLD_LAZY) : NULL;
-    if (library && (libgcc.address = libc_dlsym(library, "_Unwind_GetIPInfo")) &&
-        (libgcc.stack_pointer = libc_dlsym(library, "_Unwind_GetCFA")) &&
-        (libgcc.general_register = libc_dlsym(library, "_Unwind_GetGR")))
-        libgcc.walk = libc_dlsym(library, "_Unwind_Backtrace");
+    if (library) {
+        libgcc.address = libc_dlsym(library, "_Unwind_GetIPInfo");
+        libgcc.stack_pointer = libc_dlsym(library, "_Unwind_GetCFA");
+        libgcc.general_register = libc_dlsym(library, "_Unwind_GetGR");
+        if (libgcc.address && libgcc.stack_pointer && libgcc.general_register)
+            libgcc.walk = libc_dlsym(library, "_Unwind_Backtrace");
+    }
     dlerror();
 }
 
