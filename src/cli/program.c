@@ -10,8 +10,6 @@
 
 #include "cli/cli.h"
 
-static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-
 static _Noreturn void become_program(char **argv, const sigset_t *mask, int error_fd)
 {
     sigprocmask(SIG_SETMASK, mask, NULL);
@@ -20,29 +18,71 @@ static _Noreturn void become_program(char **argv, const sigset_t *mask, int erro
     _exit(write(error_fd, &error, sizeof error) < 0 ? 126 : 127);
 }
 
+static bool is_for_job_control(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+/* A terminal signals the whole foreground group, so the child has those already. Its hang-up goes to the session's
+ * leader alone. */
+static bool is_from_terminal_to_group(const siginfo_t *info)
+{
+    int number = info->si_signo;
+    return info->si_code == SI_KERNEL &&
+           (number == SIGINT || number == SIGQUIT || number == SIGWINCH || is_for_job_control(number) ||
+            ((number == SIGHUP || number == SIGCONT) && getsid(0) != getpid()));
+}
+
+static void pass_on(pid_t child, const siginfo_t *info)
+{
+    if (info->si_signo == SIGCHLD || is_from_terminal_to_group(info) || info->si_pid == child)
+        return;
+    if (info->si_code == SI_QUEUE)
+        sigqueue(child, info->si_signo, info->si_value);
+    else
+        kill(child, info->si_signo);
+}
+
+static void stop_by(int number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+/* A shell waits for us to stop with the program. We do only if the signal came here too and the program obeyed it:
+ * servers give these signals other meanings, and whoever stops the program alone will continue it alone. */
 static int wait_passing_signals(pid_t child, const sigset_t *awaited)
 {
-    int status = 0;
-    /* A container's first process inherits every orphan, and has to reap them. */
-    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != child && ended >= 0;) {
-        if (ended)
+    for (int asked_to_stop = 0, stopped_by = 0;;) {
+        int status = 0;
+        /* A container's first process inherits every orphan, and has to reap them. */
+        pid_t changed = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED);
+        if (changed < 0 || (changed == child && (WIFEXITED(status) || WIFSIGNALED(status))))
+            return status;
+        if (changed == child)
+            stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+        if (changed)
             continue;
         siginfo_t info;
-        int signal = sigwaitinfo(awaited, &info);
-        /* A terminal signals the whole foreground group, so the child has those already. */
-        if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL && info.si_pid != child)
-            kill(child, signal);
+        if (asked_to_stop && (stopped_by == asked_to_stop || (stopped_by && asked_to_stop == SIGTSTP))) {
+            stop_by(asked_to_stop);
+            asked_to_stop = 0;
+        } else if (sigwaitinfo(awaited, &info) > 0) {
+            pass_on(child, &info);
+            if (is_for_job_control(info.si_signo) || info.si_signo == SIGCONT)
+                asked_to_stop = info.si_signo == SIGCONT ? 0 : info.si_signo;
+        }
     }
-    return status;
 }
 
 int run_program(char **argv)
 {
     sigset_t awaited, before;
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SIGCHLD);
-    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-        sigaddset(&awaited, passed_on[i]);
+    sigfillset(&awaited);
     int errors[2], error = 0, status = -1;
     if (pipe2(errors, O_CLOEXEC)) {
         complain("cannot run %s: %s", argv[0], strerror(errno));

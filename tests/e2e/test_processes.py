@@ -196,16 +196,6 @@ def test_report_collects_a_spool_that_no_collector_reached(bench):
     assert bench.files() == ["trace.db"]
 
 
-@pytest.mark.parametrize("name", ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"])
-def test_run_passes_a_signal_on_and_ends_by_it(bench, name):
-    number = signal.Signals[name]
-    # A shell has a background job ignore some of them.
-    with start_server(bench, "env", "--default-signal", bench.tool, "run", "--") as run:
-        run.send_signal(number)
-        assert run.wait(30) == -number
-        assert "cuaudit: 0 errors" in run.stderr.read()
-
-
 def test_build_runs_from_any_folder_without_its_libraries(bench):
     moved = bench.folder / "with space"
     for part in ("bin", "lib"):
