@@ -118,6 +118,8 @@ int outputs_write(const struct output *outputs, struct report *report, int statu
 struct store *open_trace(const char *path, bool *unfinished);
 /* Closes the store. Returns false after complaining, if reading it failed. */
 bool close_trace(struct store *store, const char *path);
+/* Drops each path that names the same file as an earlier one. Returns how many are left. */
+int drop_repeated_traces(char **paths, int count);
 bool trace_has_calls(struct store *store);
 bool trace_lacks_calls(struct store *store);
 int complain_of_empty_trace(const char *path);
@@ -129,10 +131,19 @@ int complain_of_incomplete_trace(void);
  * if it fails later. It stays at least until `hold_fd` is closed at its other end; -1 for no hold. */
 int serve_as_collector(const char *trace, bool replace, int hold_fd);
 
+/* job.c. `pattern` is an anchored name of a trace, as in CUAUDIT_OUTPUT. */
+
+/* Waits for the job's turn to probe. Returns -1 if the job has only one trace, or no folder to lock. */
+int job_lock(const char *pattern);
+void job_unlock(int lock);
+/* Makes the trace count as at work before its first process is. */
+void job_announce(int lock, const char *trace);
+bool job_find_other_at_work(char other[PATH_MAX], const char *pattern, const char *own_trace);
+
 /* probe.c */
 
 /* Adds a quick probe of the devices that the trace used. It complains of its own failures. */
-void probe_after_run(const char *trace);
+void probe_after_run(const char *pattern, const char *trace);
 
 /* program.c */
 

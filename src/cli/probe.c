@@ -18,7 +18,9 @@ enum {
 };
 enum {
     MOST_CONTEXTS = 64,
-    UNATTENDED_SECONDS = 300 /* For a probe that a program or `run` waits for. */
+    UNATTENDED_SECONDS = 300, /* For a probe that a program or `run` waits for. */
+    JOB_PATIENCE_MS = 30000,
+    POLL_MS = 100
 };
 
 static void show_progress(const char *text)
@@ -115,6 +117,16 @@ static bool has_probe(const char *trace)
     return found;
 }
 
+static void copy_probe(const char *trace, const char *from)
+{
+    struct store *store = store_open_to_read(from);
+    struct probe_results results = {0};
+    if (probe_load(&results, store, true) && !store_error(store))
+        add_to_trace(&results, trace);
+    probe_results_free(&results);
+    store_close(store);
+}
+
 /* For CUAUDIT_PROBE. Each process of a job comes here before its work, and all wait while the first one probes. */
 static int probe_once(const char *trace)
 {
@@ -126,8 +138,17 @@ static int probe_once(const char *trace)
     int fd = open(trace, O_RDONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600);
     if (fd < 0 || flock(fd, LOCK_EX))
         return complain("cannot probe into %s: %s", trace, strerror(errno));
+    char other[PATH_MAX];
+    const char *pattern = output_pattern_given();
+    int lock = job_lock(pattern), status = EXIT_CLEAN;
     bool is_due = !has_probe(trace) && !collector_is_running(trace) && !spool_census(trace).alive;
-    return is_due ? probe(&(struct probe_options){.is_quick = true}, trace, NULL) : EXIT_CLEAN;
+    if (is_due && job_find_other_at_work(other, pattern, trace))
+        copy_probe(trace, other);
+    else if (is_due)
+        status = probe(&(struct probe_options){.is_quick = true}, trace, NULL);
+    job_announce(lock, trace);
+    job_unlock(lock);
+    return status;
 }
 
 static void add_uuid(const struct cell *cells, void *options)
@@ -135,8 +156,22 @@ static void add_uuid(const struct cell *cells, void *options)
     arrput(((struct probe_options *)options)->uuids, xstrdup(or_empty(cells[0].text)));
 }
 
+/* Keeps the job's lock if it succeeds. Returns false after complaining. */
+static bool await_rest_of_job(const char *pattern, const char *trace)
+{
+    char other[PATH_MAX];
+    for (int waited_ms = 0; waited_ms < JOB_PATIENCE_MS; waited_ms += POLL_MS) {
+        int lock = job_lock(pattern);
+        if (!job_find_other_at_work(other, pattern, trace))
+            return true;
+        job_unlock(lock);
+        sleep_ms(POLL_MS);
+    }
+    return !complain("there is no probe, since it would disturb the program of %s", other);
+}
+
 /* In a process of its own, so that a driver which fails cannot cost the report. */
-void probe_after_run(const char *trace)
+void probe_after_run(const char *pattern, const char *trace)
 {
     fflush(NULL);
     pid_t child = fork();
@@ -155,7 +190,7 @@ void probe_after_run(const char *trace)
                 "WHERE o.kind = 'context' AND o.variant <> 'unknown'",
                 add_uuid, &options);
     store_close(store);
-    _exit(options.uuids ? probe(&options, trace, NULL) : EXIT_CLEAN);
+    _exit(options.uuids && await_rest_of_job(pattern, trace) ? probe(&options, trace, NULL) : EXIT_CLEAN);
 }
 
 static void add_device(struct probe_options *options, const char *text)

@@ -170,13 +170,13 @@ static bool check_limits(void)
 
 static int audit_program(char **argv, const char *output, struct policy *policy, const struct output *outputs)
 {
-    char executable[PATH_MAX], pattern[PATH_MAX], trace[PATH_MAX];
+    char executable[PATH_MAX], pattern[PATH_MAX], trace[PATH_MAX], sanitizer[PATH_MAX];
     /* Everything that can be checked is, before an earlier trace is replaced. */
     if (!find_on_path(executable, argv[0]))
         return complain("cannot run %s: %s", argv[0], strchr(argv[0], '/') ? strerror(errno) : "not found on PATH");
     if (!*output || !output_pattern_anchor(pattern, output) || !output_pattern_expand(trace, pattern))
         return complain("the trace's name is empty or too long");
-    if (variable_is_set("CUAUDIT_EXACT") && !find_sanitizer(pattern))
+    if (variable_is_set("CUAUDIT_EXACT") && !find_sanitizer(sanitizer))
         return complain("%s", SANITIZER_MISSING);
     if (!check_limits())
         return EXIT_TROUBLE;
@@ -185,13 +185,16 @@ static int audit_program(char **argv, const char *output, struct policy *policy,
     struct link link = {0};
     if (!preload_shim(trace) || !start_collector(&link, trace))
         return EXIT_TROUBLE;
+    int lock = probes ? job_lock(pattern) : -1;
+    job_announce(lock, trace);
+    job_unlock(lock);
 
     int wait_status = run_program(argv);
     bool collected = await_collector(&link, trace);
     if (wait_status < 0)
         return EXIT_TROUBLE;
     if (collected && probes)
-        probe_after_run(trace);
+        probe_after_run(pattern, trace);
     enum exit_status status = collected ? report_run(trace, policy, outputs, argv, executable) : EXIT_TROUBLE;
     /* The program's own failure says more than our trouble with it. */
     return status == EXIT_FINDINGS || !wait_status ? (int)status : end_like(wait_status);

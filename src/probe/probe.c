@@ -184,9 +184,11 @@ void probe_store(const struct probe_results *results, struct store *store)
     }
 }
 
-bool probe_load(struct probe_results *results, struct store *store)
+bool probe_load(struct probe_results *results, struct store *store, bool even_if_simulated)
 {
-    int64_t id = store_number(store, "SELECT max(probe_id) FROM measurements WHERE NOT is_simulated");
+    int64_t id =
+        store_number(store, even_if_simulated ? "SELECT max(probe_id) FROM measurements"
+                                              : "SELECT max(probe_id) FROM measurements WHERE NOT is_simulated");
     size_t count;
     results->probe = *store_get(store, probe, id);
     const struct probe_device_row *devices = store_list(store, probe_device, id, &count);

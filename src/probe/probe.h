@@ -22,8 +22,8 @@ struct probe_results {
 
 void probe_run(struct probe_results *results, const struct probe_options *options);
 void probe_store(const struct probe_results *results, struct store *store);
-/* The trace's latest that measured a real machine. Its texts last as long as the store. False if there is none. */
-bool probe_load(struct probe_results *results, struct store *store);
+/* The trace's latest. Its texts last as long as the store. False if there is none. */
+bool probe_load(struct probe_results *results, struct store *store, bool even_if_simulated);
 void probe_results_free(struct probe_results *results);
 /* The first that has this result, or NULL. */
 const struct measurement_row *probe_first_with(const struct probe_results *results, enum probe_result result);

@@ -143,7 +143,7 @@ static json_t *probe_json(const struct report *report)
     for (int i = report->path_count; !probe && i-- > 0;) {
         struct store *store = store_open_to_read(report->paths[i]);
         struct probe_results results = {0};
-        if (probe_load(&results, store))
+        if (probe_load(&results, store, false))
             probe = json_of_probe(&results);
         probe_results_free(&results);
         store_close(store);

@@ -6,10 +6,10 @@ import pty
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
-from harness import PROJECT, Trace, wait_until
+from harness import PROJECT, Trace, preloaded, wait_until
 
 pytestmark = pytest.mark.standin
 
@@ -220,6 +220,54 @@ def test_variable_probes_once_before_any_process_works(bench):
     assert probed < first
     assert (trace.process.stdout, trace.process.stderr) == ("ok\n" * 3, "")
     assert (trace.report()["summary"]["processes"], trace.report()["summary"]["complete"]) == (3, True)
+
+
+@pytest.mark.parametrize("name", ["rank%r.db", "%h-[%p]%%r.db", "%r/trace.db"])
+def test_variable_probes_once_for_a_job_with_many_traces(bench, name):
+    settings = SMALL_CARDS | preloaded(bench, name) | {"CUAUDIT_PROBE": 1}
+    with ExitStack() as job:
+        for rank in range(3):
+            (bench.folder / str(rank)).mkdir()
+        command = [bench.programs / "process", "serves"]
+        ranks = [
+            job.enter_context(bench.start(*command, env=settings | {"RANK": rank}, stdin=subprocess.PIPE))
+            for rank in range(3)
+        ]
+        assert [rank.stdout.readline() for rank in ranks] == ["ready\n"] * 3
+        assert [rank.communicate() for rank in ranks] == [("ok\n", "")] * 3
+    traces = [Trace(bench, path) for path in bench.folder.rglob("*.db")]
+    probed, first, _ = zip(*map(probe_and_work_times, traces), strict=True)
+    assert probed == (probed[0],) * 3
+    assert probed[0] < min(first)
+    assert len({tuple(trace.rows("SELECT * FROM measurements")) for trace in traces}) == 1
+    assert not list(bench.folder.rglob("*-spool"))
+
+
+def test_variable_probes_again_once_the_other_traces_are_finished(bench):
+    settings = SMALL_CARDS | {"CUAUDIT_PROBE": 1}
+    for rank in range(2):
+        bench.record("process", "clean", bare=True, name="%r.db", env=settings | {"RANK": rank})
+    earlier, later = (probe_and_work_times(Trace(bench, bench.folder / f"{rank}.db")) for rank in range(2))
+    assert earlier[1] < later[0] < later[1]
+
+
+def test_run_probes_after_the_last_rank_of_its_job(bench):
+    def start(rank, scenario):
+        command = [bench.tool, "run", "--probe", "-o", "%r.db", "--", bench.programs / "process", scenario]
+        return bench.start(*command, env=SMALL_CARDS | {"RANK": rank}, stdin=subprocess.PIPE)
+
+    with start(0, "serves") as slow:
+        assert slow.stdout.readline() == "ready\n"
+        with start(1, "clean") as fast:
+            assert fast.stdout.readline() == "ok\n"
+            with pytest.raises(subprocess.TimeoutExpired):
+                fast.wait(2)
+            slow.communicate()
+            fast.communicate()
+    traces = [Trace(bench, bench.folder / f"{rank}.db") for rank in range(2)]
+    probed, _, last = zip(*map(probe_and_work_times, traces), strict=True)
+    assert min(probed) > max(last)
+    assert (slow.returncode, fast.returncode, bench.files()) == (0, 0, ["0.db", "1.db"])
 
 
 def test_no_probe_beside_a_program_that_is_being_recorded(bench):

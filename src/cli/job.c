@@ -1,0 +1,107 @@
+/* The traces that one name with %p or %r gives on this host. A probe for one has to keep clear of them all. */
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "collect/collector.h"
+#include "spool/folder.h"
+#include "spool/layout.h"
+#include "spool/presence.h"
+
+enum {
+    POLL_MS = 20,
+    LOCK_PATIENCE_MS = 120000, /* The user may hold a lock on the folder too. */
+    STARTING_SECONDS = 10      /* From job_announce until the process has its spool, at most. */
+};
+
+/* Where the name starts to differ between processes, or NULL. */
+static const char *first_difference(const char *pattern)
+{
+    for (; (pattern = strchr(pattern, '%')) && pattern[1]; pattern += 1 + (pattern[1] == '%'))
+        if (pattern[1] == 'p' || pattern[1] == 'r')
+            return pattern;
+    return NULL;
+}
+
+static bool expand_start(char out[PATH_MAX], const char *pattern, const char *end)
+{
+    char start[PATH_MAX];
+    *out = '\0';
+    return pattern == end ||
+           (path_format(start, "%.*s", (int)(end - pattern), pattern) && output_pattern_expand(out, start));
+}
+
+/* The lock is on the folder that all share, which leaves no file behind. */
+int job_lock(const char *pattern)
+{
+    char shared[PATH_MAX];
+    const char *end = first_difference(pattern);
+    if (!end || !expand_start(shared, pattern, end))
+        return -1;
+    shared[path_base(shared) - shared] = '\0';
+    int fd = open(shared, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int ms = 0; fd >= 0 && ms < LOCK_PATIENCE_MS && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+         ms += POLL_MS)
+        sleep_ms(POLL_MS);
+    return fd;
+}
+
+void job_unlock(int lock)
+{
+    if (lock >= 0)
+        close(lock);
+}
+
+void job_announce(int lock, const char *trace)
+{
+    if (lock >= 0)
+        spool_folder_make(trace);
+}
+
+static const char *glob_of_spool_folders(struct arena *arena, const char *pattern)
+{
+    const char *glob = "";
+    for (char part[PATH_MAX];;) {
+        const char *end = first_difference(pattern);
+        if (!expand_start(part, pattern, end ? end : pattern + strlen(pattern)))
+            return "";
+        for (const char *c = part; *c; c++)
+            glob = arena_format(arena, strchr("*?[\\", *c) ? "%s\\%c" : "%s%c", glob, *c);
+        glob = arena_format(arena, "%s%s", glob, end ? "[0-9]*" : SPOOL_FOLDER_SUFFIX);
+        if (!end)
+            return glob;
+        pattern = end + 2;
+    }
+}
+
+/* Another host's spool folder is a link that leads nowhere from here, so its trace is never opened. */
+static bool is_at_work(const char *trace, const char *spool_folder)
+{
+    struct stat status;
+    if (stat(spool_folder, &status))
+        return false;
+    struct spool_census census = spool_census(trace);
+    return census.alive || collector_is_running(trace) ||
+           (!census.ended && time(NULL) - status.st_mtime < STARTING_SECONDS);
+}
+
+bool job_find_other_at_work(char other[PATH_MAX], const char *pattern, const char *own_trace)
+{
+    struct arena arena = {0};
+    glob_t folders = {0};
+    bool found = false;
+    if (first_difference(pattern))
+        glob(glob_of_spool_folders(&arena, pattern), 0, NULL, &folders);
+    for (size_t i = 0; i < folders.gl_pathc && !found; i++) {
+        const char *folder = folders.gl_pathv[i];
+        found = path_format(other, "%.*s", (int)(strlen(folder) - strlen(SPOOL_FOLDER_SUFFIX)), folder) &&
+                strcmp(other, own_trace) != 0 && is_at_work(other, folder);
+    }
+    globfree(&folders);
+    arena_free(&arena);
+    return found;
+}
