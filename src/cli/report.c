@@ -54,8 +54,9 @@ static int run(int argc, char **argv)
             policy_set(&policy, option, optarg);
     }
     drop_text_if_displaced(outputs);
-    int status = optind < argc ? report_traces(&policy, outputs, argv + optind, argc - optind)
-                               : complain("no trace given; try cuaudit report --help");
+    int count = drop_repeated_traces(argv + optind, argc - optind);
+    int status = count ? report_traces(&policy, outputs, argv + optind, count)
+                       : complain("no trace given; try cuaudit report --help");
     arrfree(outputs);
     policy_free(&policy);
     return status;

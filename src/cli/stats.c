@@ -51,11 +51,12 @@ static int run(int argc, char **argv)
         else
             top = parse_top(optarg);
     }
-    if (optind == argc)
+    int count = drop_repeated_traces(argv + optind, argc - optind);
+    if (!count)
         return complain("no trace given; try cuaudit stats --help");
 
     struct stats *stats = stats_create();
-    FILE *out = add_traces(stats, argv + optind, argc - optind, &incomplete) ? open_output(output) : NULL;
+    FILE *out = add_traces(stats, argv + optind, count, &incomplete) ? open_output(output) : NULL;
     if (out && json)
         stats_write_json(out, stats);
     else if (out)

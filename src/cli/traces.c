@@ -1,6 +1,8 @@
 /* Opening the traces that the user names. */
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "cli/cli.h"
 #include "collect/collector.h"
 #include "spool/folder.h"
@@ -88,6 +90,24 @@ bool close_trace(struct store *store, const char *path)
     if (!failed)
         finish_file(path);
     return !failed;
+}
+
+int drop_repeated_traces(char **paths, int count)
+{
+    struct number_entry *seen = NULL;
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+        struct stat status;
+        if (!stat(paths[i], &status)) {
+            uint64_t file = hash_number((int64_t)status.st_dev, (int64_t)status.st_ino);
+            if (hmget(seen, file))
+                continue;
+            hmput(seen, file, true);
+        }
+        paths[kept++] = paths[i];
+    }
+    hmfree(seen);
+    return kept;
 }
 
 bool trace_has_calls(struct store *store)

@@ -243,6 +243,14 @@ def test_finding_in_several_traces_stands_once(bench):
     assert (report["summary"]["processes"], report["summary"]["errors"], report["findings"][0]["count"]) == (2, 1, 6)
 
 
+@pytest.mark.parametrize("command", ["report", "stats"])
+def test_a_trace_that_is_named_twice_counts_once(bench, command):
+    trace = bench.record("misuse", "foreign_stream")
+    (bench.folder / "latest.db").symlink_to(trace.path)
+    once = bench.json(command, "trace.db", status=None)
+    assert bench.json(command, "trace.db", "latest.db", trace.path, status=None) == once
+
+
 def test_stats(bench):
     for scenario in ("ranges", "captured_graph"):
         bench.record("decoding", scenario, bare=True)
