@@ -131,22 +131,28 @@ static bool leaves_timer(const struct program *program, const struct cause *caus
     return false;
 }
 
-/* Taking out a host wait cannot part work that one stream holds. */
-static bool rests_on_arguments(const struct program *program, const struct cause *cause)
+static bool concerns_kernels(const struct program *program, const struct cause *cause)
 {
-    int64_t streams = 0;
-    bool has_kernels = false, moves = false;
-    arr_each(stream, program->streams)
-        streams += stream->has_work;
+    bool has_kernels = false;
     arr_each(site, program->sites)
         has_kernels |= site->kernel_id;
     arr_each(edit, cause->edits) {
-        const struct step *step = &program->steps[edit->step];
-        const struct reach *awaited = program->steps[step->after].reach;
+        const struct reach *awaited = program->steps[program->steps[edit->step].after].reach;
         has_kernels |= awaited && awaited->has_kernel;
-        moves |= edit->change & CHANGES_OF_STREAM;
     }
-    return has_kernels && changes_order(cause) && (moves || streams > 1);
+    return has_kernels;
+}
+
+/* Taking out a host wait cannot part work that one stream holds. */
+static bool parts_work(const struct program *program, const struct cause *cause)
+{
+    int64_t streams = 0;
+    bool moves = false;
+    arr_each(stream, program->streams)
+        streams += stream->has_work;
+    arr_each(edit, cause->edits)
+        moves |= edit->change & CHANGES_OF_STREAM;
+    return changes_order(cause) && (moves || streams > 1);
 }
 
 static bool weigh_alone(struct council *council, struct cause *cause)
@@ -158,7 +164,9 @@ static bool weigh_alone(struct council *council, struct cause *cause)
     cause->leaves_timer = leaves_timer(council->program, cause);
     cause->changes_order = changes_order(cause);
     cause->frees_host = frees_host(council->program, cause);
-    cause->is_unverified = !cause->is_implied && rests_on_arguments(council->program, cause);
+    bool rests_on_arguments = !cause->is_implied && concerns_kernels(council->program, cause);
+    cause->is_unverified = rests_on_arguments && parts_work(council->program, cause);
+    cause->leaves_kernels = rests_on_arguments && cause->frees_host;
     cause->saving_ns = saving_of(council, &trial);
     return trial.is_safe;
 }

@@ -25,7 +25,7 @@ struct space {
 
 struct stream_notes {
     step_id *host_uses; /* Oldest first. */
-    ptrdiff_t first_unawaited;
+    ptrdiff_t first_unawaited[GRADE_COUNT];
     step_id last_firm;
     int32_t waiter; /* For its host uses; see waiters_with. */
 };
@@ -184,7 +184,10 @@ static void note_work(struct search *search)
     if (step->needed_by_all && !notes->last_firm)
         arrput(search->with_firm, step->stream);
     search->firm_before[id] = notes->last_firm = step->needed_by_all ? id : notes->last_firm;
-    if (step->is_timed_record || step->is_unknown ||
+    /* The driver has staged a pageable source when the call returns, but an asynchronous copy does not promise it.
+     */
+    bool may_read_later = step->route == ROUTE_UPLOAD && !step->is_blocking;
+    if (step->is_timed_record || step->is_unknown || may_read_later ||
         (step->reach && (step->reach->gives_result || step->reach->reads_host))) {
         if (!arrlen(notes->host_uses))
             arrput(search->with_host_uses, step->stream);
@@ -203,25 +206,31 @@ static bool shares_host_uses(const struct search *search)
     return waiter && waiter != step->thread && step->kind != STEP_POLL;
 }
 
+static void await_host_uses(struct search *search, int32_t stream, enum grade grade)
+{
+    struct stream_notes *notes = &search->streams[stream];
+    step_id awaited = order_on_host(search->order, stream, grade);
+    for (ptrdiff_t *next = &notes->first_unawaited[grade];
+         *next < arrlen(notes->host_uses) && notes->host_uses[*next] <= awaited; ++*next) {
+        if (grade == GUARANTEED || *next >= notes->first_unawaited[GUARANTEED])
+            add_need(search, (struct need){notes->host_uses[*next], grade, NEED_HOST_USE});
+        notes->waiter = waiters_with(notes->waiter, search->step);
+        search->waiter = waiters_with(search->waiter, search->step);
+    }
+}
+
+/* A program may rely on a wait that the driver happens to make, or on the guaranteed one after it. */
 static void add_host_uses(struct search *search)
 {
     search->step->shares_uses = shares_host_uses(search);
     for (ptrdiff_t i = arrlen(search->with_host_uses); i-- > 0;) {
         int32_t stream = search->with_host_uses[i];
         struct stream_notes *notes = &search->streams[stream];
-        step_id awaited = order_on_host(search->order, stream, INCIDENTAL);
-        for (; notes->first_unawaited < arrlen(notes->host_uses); notes->first_unawaited++) {
-            step_id use = notes->host_uses[notes->first_unawaited];
-            if (use > awaited)
-                break;
-            bool is_guaranteed = order_on_host(search->order, stream, GUARANTEED) >= use;
-            add_need(search, (struct need){use, is_guaranteed ? GUARANTEED : INCIDENTAL, NEED_HOST_USE});
-            notes->waiter = waiters_with(notes->waiter, search->step);
-            search->waiter = waiters_with(search->waiter, search->step);
-        }
-        if (notes->first_unawaited == arrlen(notes->host_uses)) {
+        for (enum grade grade = GUARANTEED; grade < GRADE_COUNT; grade++)
+            await_host_uses(search, stream, grade);
+        if (notes->first_unawaited[GUARANTEED] == arrlen(notes->host_uses)) {
             arrclear(notes->host_uses);
-            notes->first_unawaited = 0;
+            memset(notes->first_unawaited, 0, sizeof notes->first_unawaited);
             arrdelswap(search->with_host_uses, i);
         }
     }

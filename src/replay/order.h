@@ -11,7 +11,7 @@ enum change {
     CHANGE_SPREAD = 1 << 3,    /* To SPREAD_STREAMS of those, in turn. */
     CHANGE_POSTPONE = 1 << 4,  /* The buffer is kept, so the free, or the allocation, is gone. */
     CHANGE_FAST = 1 << 5,      /* The copy is pinned, or direct. */
-    CHANGE_MERGE = 1 << 6,     /* The call is part of the next. */
+    CHANGE_MERGE = 1 << 6,     /* The call is part of another of its run. */
     CHANGE_OWN_QUEUE = 1 << 7, /* No other stream shares its hardware queue. */
     CHANGE_PRELOAD = 1 << 8,   /* Its kernel was loaded earlier. */
     CHANGES_OF_STREAM = CHANGE_MOVE | CHANGE_SPREAD,

@@ -90,6 +90,7 @@ struct need {
 /* The steps of one kind from one place. */
 struct site_facts {
     int64_t stack_id, kernel_id;
+    uint64_t place; /* The same in every process and trace. */
     int32_t count;
     float most_load;
     bool is_own;
@@ -120,6 +121,7 @@ struct program {
     bool has_edges;     /* There was work outside that. */
     bool is_obscure;    /* It lacks calls, or has order that the steps and needs do not hold. */
     bool shares_memory; /* With other processes, by MPI or IPC. */
+    bool loads_eagerly;
 };
 
 enum {

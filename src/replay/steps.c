@@ -94,10 +94,11 @@ static int32_t site_of(struct transcript *transcript, struct program *program, c
     int32_t index = (int32_t)hmget(transcript->site_of_stack, quick_key);
     int64_t kernel_id = step->kind == STEP_KERNEL ? step->object_id : 0;
     if (!index) {
-        uint64_t key = hash_number(seed, (int64_t)model_site_key(transcript->model, call));
+        uint64_t place = hash_number(model_site_key(transcript->model, call), step->kind);
+        uint64_t key = hash_number(seed, (int64_t)place);
         if (!hmget(transcript->site_of, key)) {
             hmput(transcript->site_of, key, arrlen(program->sites));
-            arrput(program->sites, ((struct site_facts){call->row.stack_id, kernel_id,
+            arrput(program->sites, ((struct site_facts){call->row.stack_id, kernel_id, place,
                                                         .is_own = frame && frame->origin == ORIGIN_OWN}));
         }
         index = (int32_t)hmget(transcript->site_of, key);
@@ -273,7 +274,7 @@ static void describe_work(struct transcript *transcript, struct program *program
              (action == ACTION_FREE || action == ACTION_FREE_ASYNC || action == ACTION_ALLOCATE_ASYNC))
         step->reach = model_whole_reach(transcript->model, step->object_id);
     else if (step->kind == STEP_STREAM_OP ||
-             (step_is_in_stream(step) && object->kind == OBJECT_EVENT && object->flags & INTERPROCESS_FLAG))
+             (step->kind <= STEP_SYNC && object->kind == OBJECT_EVENT && object->flags & INTERPROCESS_FLAG))
         step->reach = &unknown_reach;
 
     if (step->kind == STEP_KERNEL)

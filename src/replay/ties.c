@@ -124,6 +124,14 @@ static void mark_lacking(const struct cell *cells, void *data)
         all->programs[index].is_obscure = true;
 }
 
+static void mark_eager(const struct cell *cells, void *data)
+{
+    struct by_process *all = data;
+    ptrdiff_t index = index_of(all, cells[0].number);
+    if (index >= 0)
+        all->programs[index].loads_eagerly = true;
+}
+
 /* Kernels use textures and surfaces through handles, which show no address. */
 static void apply_limits(struct program *program)
 {
@@ -167,6 +175,8 @@ void programs_complete(struct program *programs)
                 "SELECT id FROM processes WHERE ending IN ('running', 'lost') "
                 "UNION SELECT process_id FROM gaps WHERE kind = 'calls_lost'",
                 mark_lacking, &all);
+    store_query(store, "SELECT process_id FROM variables WHERE name = 'CUDA_MODULE_LOADING' AND value = 'EAGER'",
+                mark_eager, &all);
     arr_each(program, programs) {
         program->shim_ns = median_of(&all.overheads[program - programs], 0);
         apply_limits(program);

@@ -163,7 +163,8 @@ static void find_stall(struct survey *survey, const struct step *step, struct st
     arrput(backlog->work, id_of(survey->program, step));
 }
 
-/* Loading a kernel waits for all work, on the GPU or in the call, and what comes later waits for the load. */
+/* Loading a kernel waits for all work, on the GPU or in the call, and what comes later waits for the load. A late
+ * start shows that only if no order that the steps lack can explain it. */
 static void find_load(struct survey *survey, const struct step *step, struct step_timing *own, step_id latest_done,
                       step_id loader)
 {
@@ -171,11 +172,14 @@ static void find_load(struct survey *survey, const struct step *step, struct ste
     int64_t free_at =
         greater(survey->ends[id_of(survey->program, step)].followed_ns, step->return_ns) + TOLERANCE_NS;
     int64_t drained = latest_done ? steps[latest_done].done_ns : 0;
-    if (step->is_first_launch && drained > step->begin_ns + TOLERANCE_NS && drained <= step->return_ns &&
+    bool may_load = step->is_first_launch && !survey->program->loads_eagerly;
+    bool may_follow_more =
+        survey->program->is_obscure || survey->ends[id_of(survey->program, step)].follows_untimed;
+    if (may_load && drained > step->begin_ns + TOLERANCE_NS && drained <= step->return_ns &&
         step->return_ns - drained < LOAD_NS) {
         own->stalled_by = latest_done;
         own->stalls_to_load = true;
-    } else if (step->is_first_launch && drained > free_at && drained <= step->start_ns &&
+    } else if (may_load && !may_follow_more && drained > free_at && drained <= step->start_ns &&
                step->start_ns - drained < LOAD_NS) {
         own->held_by = latest_done;
         own->hold = HOLD_LOAD;

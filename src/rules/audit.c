@@ -133,12 +133,18 @@ int64_t audit_count(const struct audit *audit, enum severity severity)
     return count;
 }
 
-void finding_free(struct finding *finding)
+void finding_clear(struct finding *finding)
 {
     arr_each(site, finding->sites)
         arrfree(site->stack);
     arrfree(finding->sites);
     arrfree(finding->details);
+}
+
+void finding_free(struct finding *finding)
+{
+    finding_clear(finding);
+    arrfree(finding->advice.repairs);
     arrfree(finding->preview);
     arrfree(finding->tests);
     arrfree(finding->ranks);
@@ -160,5 +166,6 @@ void audit_free(struct audit *audit)
     hmfree(audit->finding_of_key);
     hmfree(audit->hiding_of_occurrence);
     hmfree(audit->noted);
+    hmfree(audit->processes_at_place);
     arena_free(&audit->arena);
 }

@@ -96,9 +96,15 @@ struct finding {
     uint64_t pair; /* Under --exact: equal for the findings on one pair of places. */
 
     /* For lost time. */
-    bool is_advice, has_saving, is_conditional, is_unverified;
+    bool has_saving, is_conditional, is_unverified;
     int64_t saving_ns;      /* Of this fix alone. */
     int64_t last_saving_ns; /* If the other fixes come first. */
+    struct {
+        uint64_t place;       /* See site_facts. */
+        int64_t processes;    /* Those that it is for. */
+        unsigned caveats;     /* Of any of them; see telling.c. */
+        const char **repairs; /* An stb_ds array of sentences. */
+    } advice;
 
     /* For the timeline. */
     struct finding_edge edge;
@@ -164,8 +170,9 @@ struct audit {
 
     struct arena arena;
     struct number_entry *finding_of_key, *hiding_of_occurrence, *noted;
-    uint64_t visited_origin; /* Of the call at hand: its process and its test. */
-    struct model *model;     /* Of the trace that is being judged. */
+    struct number_entry *processes_at_place; /* How many run each line, for advice on lost time. */
+    uint64_t visited_origin;                 /* Of the call at hand: its process and its test. */
+    struct model *model;                     /* Of the trace that is being judged. */
 };
 
 /* Start from a zeroed audit. */
@@ -179,5 +186,7 @@ int64_t audit_count(const struct audit *audit, enum severity severity);
 const char *audit_exact_command(const struct audit *audit, struct arena *arena);
 struct site_frame site_frame_copy(struct arena *arena, const struct frame *frame);
 uint64_t fingerprint_of(uint64_t stable_key, int64_t twin);
+/* Frees its sites and details. */
+void finding_clear(struct finding *finding);
 void finding_free(struct finding *finding);
 void audit_free(struct audit *audit);

@@ -38,8 +38,7 @@ static void describe(const struct telling *telling)
     telling->finding->message =
         say(audit, "%s is in the default stream, so it %s %s on %s", telling->name,
             waits ? "waits for" : "holds back", telling->other_name, tell_stream(telling, telling->other));
-    telling->finding->fix =
-        "Put it in the stream of the work that uses its memory, or else in a non-blocking stream.";
+    telling->finding->fix = "Put this line's work in one non-blocking stream of its own.";
     tell_site(telling, telling->step, "call", "every blocking stream stops for this");
     tell_site(telling, telling->other, "awaited", waits ? "it waits for this" : "this waits for it");
 }

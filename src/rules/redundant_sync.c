@@ -7,10 +7,11 @@ enum {
 
 static const char IMPLIED[] = "implied", NEEDLESS[] = "needless";
 
-/* The wait for a small download is blocking-readback's. */
+/* The wait for a small download is blocking-readback's. Another process may have recorded an unknown one's event.
+ */
 static bool is_candidate(const struct program *program, const struct step *step)
 {
-    return step->kind == STEP_SYNC && step->is_explicit && is_own(program, step) &&
+    return step->kind == STEP_SYNC && step->is_explicit && !step->is_unknown && is_own(program, step) &&
            !is_readback(program, &program->steps[step->companion]);
 }
 

@@ -51,6 +51,12 @@ void picture_fix(struct audit *audit, const struct replay *replay, const struct 
 
 /* savings.c */
 
+void savings_find(struct audit *audit, struct program *programs);
+/* Sets the severities, once all traces are read. */
+void savings_finish(struct audit *audit);
+
+/* telling.c */
+
 /* What a rule needs to word a finding. */
 struct telling {
     struct audit *audit;
@@ -62,9 +68,10 @@ struct telling {
     bool is_python;
 };
 
-void savings_find(struct audit *audit, struct program *programs);
-/* Sets the severities, once all traces are read. */
-void savings_finish(struct audit *audit);
+/* Adds one process's advice to the finding for its line. `plan` is all the advice for that process. */
+void tell_advice(struct audit *audit, const struct replay *replay, const changes *plan, const struct cause *cause);
+/* Adds the repairs and the conditions, once all processes have told theirs. */
+void finish_advice(struct audit *audit, struct finding *finding);
 void tell_site(const struct telling *telling, const struct step *step, const char *role, const char *label);
 const char *tell_stream(const struct telling *telling, const struct step *step);
 /* Says where the speed of a pinned or direct copy comes from. */

@@ -33,8 +33,10 @@ static void propose(struct search *search)
         for (const struct step *next; (next = next_in_run(program, last)); last = next)
             length++;
         struct cause *cause = length >= SHORTEST_RUN ? cause_at(search, first, RUN) : NULL;
+        /* The host's code between the copies makes the pieces of an upload, and uses those of a download. */
+        const struct step *kept = first->route == ROUTE_DOWNLOAD ? first : last;
         for (const struct step *step = first; cause && step <= last; step++) {
-            if (step < last)
+            if (step != kept && id_of(program, step) != kept->companion)
                 cause_edit(search, cause, step, CHANGE_MERGE);
             if (step->kind == STEP_COPY)
                 cause_count(search, cause, step, 0,

@@ -98,6 +98,75 @@ def test_advice_is_conditional_where_the_host_may_use_the_result(bench, scenario
     assert finding["conditional"] == conditional == any("conditional: " in detail for detail in finding["details"])
 
 
+def at_line(trace, mark):
+    return [finding for finding in trace.report()["findings"] if finding["sites"][0]["line"] == at(mark)]
+
+
+@pytest.mark.parametrize(
+    "scenario", ["sync_for_a_pageable_download", "sync_for_a_pageable_upload", "sync_after_a_free"]
+)
+def test_sync_is_conditional_although_the_driver_happened_to_wait_first(bench, scenario):
+    [finding] = at_line(bench.record("waste", scenario, flags=["--no-timing"]), "sync")
+    assert (finding["rule"], finding["conditional"]) == ("redundant-sync", True)
+
+
+def test_sync_behind_kernels_is_unverified_in_one_stream_too(bench):
+    [finding] = at_line(bench.record("waste", "sync_every_step"), "sync")
+    assert finding["unverified"]
+    assert "no mapped, managed or system memory" in " ".join(finding["details"])
+
+
+def test_wait_for_an_interprocess_event_is_never_implied(bench):
+    assert bench.record("waste", "wait_for_another_process").findings("redundant-sync") == []
+
+
+@pytest.mark.parametrize("needed", [False, True])
+def test_advice_is_for_the_processes_in_which_it_holds(bench, needed):
+    [finding] = at_line(bench.record("waste", f"wait_that_{'one' if needed else 'no'}_process_needs"), "wait")
+    assert finding["conditional"] == ("Do so only in" in finding["fix"]) == needed
+    assert ("holds in 1 of the 2 processes" in " ".join(finding["details"])) == needed
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_advice_is_checked_against_the_other_traces(bench, order):
+    traces = [bench.record("waste", name, name=f"{name}.db").path for name in ("needless_wait", "needed_wait")]
+    findings = bench.json("report", *traces[::order])["findings"]
+    assert [f["conditional"] for f in findings if f["sites"][0]["line"] == at("wait")] == [True]
+
+
+def test_condition_of_a_later_process_is_kept(bench):
+    [finding] = at_line(bench.record("waste", "sync_that_one_process_needs"), "sync")
+    assert (finding["count"], finding["conditional"]) == (12, True)
+    assert "nothing on the host needs" not in finding["message"]
+    assert [site["role"] for site in finding["sites"]] == ["wait", "awaited"]
+
+
+def test_default_stream_work_is_offered_only_the_place_that_was_checked(bench):
+    [finding] = at_line(bench.record("waste", "default_stream"), "barrier")
+    assert finding["fix"].startswith("Put this line's work in one non-blocking stream of its own. Record an event")
+
+
+@pytest.mark.parametrize("scenario", ["first_launch_behind_a_value", "first_launch_behind_a_graph"])
+def test_first_launch_that_waits_for_its_data_is_no_lazy_load(bench, scenario):
+    assert bench.record("waste", scenario).findings("implicit-sync") == []
+
+
+def test_repair_names_the_round_that_gives_the_saving(bench):
+    trace = bench.record("waste", "two_buffers_in_turn", env={"STANDIN_SLEEP": 0})
+    fixed = bench.record("waste", "two_buffers_in_turn", env={"STANDIN_SLEEP": 0, "FIXED": 1}, name="fixed.db")
+    before, after = (bench.json("stats", one.path)["traced_ns"] for one in (trace, fixed))
+    [finding] = trace.savings()
+    produce, consume = (f"kernel `spin` at waste.c:{at(mark)}" for mark in ("produce", "consume"))
+    assert f"Record an event after {produce}, and have {consume} wait for it." in finding["fix"]
+    assert f"Record 2 events in turn after {consume}, and have {produce} wait for the oldest." in finding["fix"]
+    assert finding["saving_ns"] == pytest.approx(before - after, rel=0.01)
+
+
+def test_merged_download_does_not_let_the_host_use_rows_before_they_arrive(bench):
+    findings = bench.record("waste", "rows_used_one_by_one").findings("small-copies")
+    assert sum(finding["saving_ns"] for finding in findings) < 5e6  # The host's work on the rows takes 48 ms.
+
+
 def test_query_does_not_stand_in_for_the_sync_before_it(bench):
     [finding] = of_rule(bench.record("waste", "sync_before_a_query"), "redundant-sync")
     assert f"at waste.c:{at('step')}, and have kernel `add` at waste.c:{at('queried')} wait" in finding["fix"]
@@ -211,6 +280,12 @@ def test_saving_is_what_the_fix_gained_on_a_real_gpu(bench, case, rule, gain_ms)
 def change(trace, sql):
     with closing(sqlite3.connect(trace.path)) as db, db:
         db.execute(sql)
+
+
+def test_eager_loading_is_not_advised_where_it_is_on(bench):
+    trace = recorded(bench, "lazy_first_launch")
+    change(trace, "INSERT OR REPLACE INTO raw_variables SELECT id, 'CUDA_MODULE_LOADING', 'EAGER' FROM processes")
+    assert trace.findings("implicit-sync") == []
 
 
 def test_pinning_for_one_copy_is_not_advised(bench):

@@ -2,7 +2,9 @@
  */
 #include <pthread.h>
 #include <stdbool.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "common.h"
 
@@ -545,7 +547,163 @@ static void staged_copies(void)
     finish();
 }
 
-MAIN(SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
+static char pageable[4 * BYTES];
+
+/* It is too large to be a readback. */
+static void download_to_pageable(void)
+{
+    static CUdeviceptr result;
+    CHECK(result ? 0 : cuMemAlloc(&result, sizeof pageable));
+    CHECK(cuMemcpyDtoHAsync(pageable, result, sizeof pageable, a));
+    synchronize();
+}
+
+static void sync_for_a_pageable_download(void)
+{
+    steps(download_to_pageable);
+}
+
+static void upload_from_pageable(void)
+{
+    CHECK(cuMemcpyHtoDAsync(one, pageable, BYTES, a));
+    synchronize();
+}
+
+static void sync_for_a_pageable_upload(void)
+{
+    steps(upload_from_pageable);
+}
+
+static void free_and_synchronize(void)
+{
+    CHECK(FILL(fill, a, pinned));
+    CHECK(cuMemFree(device_buffer()));
+    synchronize();
+}
+
+static void sync_after_a_free(void)
+{
+    steps(free_and_synchronize);
+}
+
+static void wait_for_another_process(void)
+{
+    CUevent event;
+    set_up();
+    CHECK(cuEventCreate(&event, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING));
+    CHECK(FILL(fill, a, one));
+    CHECK(cuEventSynchronize(event));
+    CHECK(FILL(fill, a, two));
+    finish();
+}
+
+static void in_a_process(void (*scenario)(void))
+{
+    int status;
+    if (!fork()) {
+        scenario();
+        exit(0);
+    }
+    REQUIRE(wait(&status) > 0 && !status);
+}
+
+static void wait_that_one_process_needs(void)
+{
+    in_a_process(needless_wait);
+    in_a_process(needed_wait);
+}
+
+static void wait_that_no_process_needs(void)
+{
+    in_a_process(needless_wait);
+    in_a_process(needless_wait);
+}
+
+static void sync_that_one_process_needs(void)
+{
+    in_a_process(sync_every_step);
+    in_a_process(sync_for_mapped_memory);
+}
+
+static void first_launch_behind(void (*produce)(void))
+{
+    set_up();
+    produce();
+    ADD(b, one, two);
+    SPIN(b, 40);
+    finish();
+}
+
+static void hand_over_by_value(void)
+{
+    CHECK(FILL(fill, a, one));
+    SPIN(a, 40);
+    CHECK(cuStreamWriteValue32(a, three, 1, 0));
+    CHECK(cuStreamWaitValue32(b, three, 1, 0));
+}
+
+static void first_launch_behind_a_value(void)
+{
+    first_launch_behind(hand_over_by_value);
+}
+
+static void hand_over_in_a_graph(void)
+{
+    CUevent made = new_event();
+    CUgraph graph;
+    CUgraphExec exec;
+    CHECK(cuStreamBeginCapture(a, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(FILL(fill, a, one));
+    SPIN(a, 40);
+    CHECK(cuEventRecordWithFlags(made, a, CU_EVENT_RECORD_EXTERNAL));
+    CHECK(cuStreamEndCapture(a, &graph));
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    CHECK(cuGraphLaunch(exec, a));
+    CHECK(cuStreamWaitEvent(b, made, 0));
+}
+
+static void first_launch_behind_a_graph(void)
+{
+    first_launch_behind(hand_over_in_a_graph);
+}
+
+/* Given an address, `spin` takes a second, and seems to use that memory. */
+static void two_buffers_in_turn(void)
+{
+    set_up();
+    CUevent made = new_event(), used[] = {new_event(), new_event()};
+    for (int round = 0; round < 10; round++) {
+        CUdeviceptr buffer = round % 2 ? one : two;
+        CHECK(fixed && round > 1 ? cuStreamWaitEvent(b, used[round % 2], 0) : 0);
+        CHECK(LAUNCH(spin, 1, fixed ? b : a, &buffer)); /* at: produce */
+        CHECK(fixed ? cuEventRecord(made, b) || cuStreamWaitEvent(a, made, 0) : 0);
+        CHECK(LAUNCH(spin, 1, a, &buffer)); /* at: consume */
+        CHECK(fixed ? cuEventRecord(used[round % 2], a) : 0);
+    }
+    finish();
+}
+
+static void rows_used_one_by_one(void)
+{
+    set_up();
+    CHECK(cuMemAlloc(&one, sizeof pageable));
+    CHECK(cuMemAllocHost(&pinned, sizeof pageable));
+    for (int round = 0; round < 3; round++) {
+        SPIN(NULL, 20);
+        for (int row = 0; row < 8; row++) {
+            CHECK(cuMemcpyDtoH(pinned, one, sizeof pageable));
+            work_on_host(2);
+        }
+    }
+    SPIN(NULL, 1);
+    finish();
+}
+
+MAIN(SCENARIO(sync_for_a_pageable_download), SCENARIO(sync_for_a_pageable_upload), SCENARIO(sync_after_a_free),
+     SCENARIO(wait_for_another_process), SCENARIO(wait_that_one_process_needs),
+     SCENARIO(wait_that_no_process_needs), SCENARIO(sync_that_one_process_needs),
+     SCENARIO(first_launch_behind_a_value), SCENARIO(first_launch_behind_a_graph), SCENARIO(two_buffers_in_turn),
+     SCENARIO(rows_used_one_by_one), SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
      SCENARIO(needed_wait_for_an_inner_piece), SCENARIO(wait_behind_a_host_function),
      SCENARIO(wait_behind_a_collective), SCENARIO(wait_behind_a_global), SCENARIO(small_kernels_in_line),
      SCENARIO(full_kernels_in_line), SCENARIO(default_stream), SCENARIO(shared_queues), SCENARIO(stalling_free),
