@@ -106,6 +106,7 @@ struct waiting_activity {
 struct window {
     int64_t delay_ns, duration_ns; /* 0 for none. */
     bool follows_profiler;
+    bool keeps_tensor_maps;         /* Only --exact needs them, and a library may encode some for each launch. */
     int64_t started_ns, stopped_ns; /* By the profiler's calls; 0 for never. */
     bool is_paused, has_left_out_waits;
 };

@@ -27,6 +27,8 @@ void option_received(struct process *process, const char *name, const char *valu
         process->window.duration_ns = amount_of(process, name, value, parse_duration);
     else if (!strcmp(name, "profiler_range"))
         process->window.follows_profiler = true;
+    else if (!strcmp(name, "exact"))
+        process->window.keeps_tensor_maps = true;
     else if (!strcmp(name, "max_size"))
         process->catalog->most_bytes = process->most_bytes = amount_of(process, name, value, parse_bytes);
 }
@@ -89,6 +91,8 @@ bool window_drops(struct process *process, struct thread *thread, const struct s
     int64_t result = thread->call.result;
     if (changes_objects(api->action) || status_is_sticky(result) || is_capture_error(result) ||
         (result && api->action == ACTION_CHECK) || !strcmp(api->name, "cuDriverGetVersion"))
+        return false;
+    if (api->action == ACTION_TENSOR_MAP && process->window.keeps_tensor_maps)
         return false;
     bool waits_for_value = false;
     facts_each(fact, thread->facts, facts_end(thread)) {

@@ -106,6 +106,21 @@ def test_a_wait_for_a_value_that_is_left_out_gives_no_error(bench, flags, betwee
     assert {finding["severity"] for finding in trace.findings("stream-race")} == {"warning"}
 
 
+@pytest.mark.parametrize(
+    ("flags", "between", "kept"),
+    [
+        (["--exact", "--profiler-range"], ["start"], 1),
+        (["--exact", "--max-size", "4M"], ["steps=260000"], 1),
+        (["--profiler-range"], ["start"], 0),
+    ],
+    ids=["window", "size", "not exact"],
+)
+def test_exact_keeps_a_tensor_map_from_before_the_edge(bench, flags, between, kept):
+    trace = bench.record("server", "map", *between, "steps=13", flags=flags, env=FAST)
+    assert trace.column("SELECT kind FROM gaps WHERE kind IN ('trimmed', 'resumed')")
+    assert trace.column("SELECT sizes FROM tensor_maps") == ["256"] * kept
+
+
 @pytest.mark.parametrize("steps", [260_000, 260_013])
 def test_max_size_keeps_the_newest_history(bench, steps):
     trace = bench.record("server", "race", f"steps={steps}", "race", flags=["--max-size", "4M"], env=FAST)

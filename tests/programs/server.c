@@ -131,6 +131,13 @@ static void count_in_file(void)
     close(fd);
 }
 
+static void encode_tensor_map(void)
+{
+    CUtensorMap map __attribute__((aligned(128)));
+    CHECK(cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_UINT32, 1, (void *)data, &(cuuint64_t){COUNT},
+                                 &(cuuint64_t){0}, &(cuuint32_t){8}, &(cuuint32_t){1}, 0, 0, 0, 0));
+}
+
 static void obey(const char *command)
 {
     size_t length = strcspn(command, "=");
@@ -149,6 +156,7 @@ static void obey(const char *command)
     ON("race", race())
     ON("wait_for_flag", wait_for_flag())
     ON("raise_flag", raise_flag())
+    ON("map", encode_tensor_map())
     ON("hang", hang(number))
     ON("hang_aside", CHECK(pthread_create(&aside, NULL, hang_in_thread, (void *)number)))
     ON("join", CHECK(pthread_join(aside, NULL)))
