@@ -27,6 +27,20 @@ static void judge_pointer(struct touch *touch, const struct kernel_row *kernel, 
     }
 }
 
+/* Host memory that a kernel may write, or reads as volatile, may hold a flag for either direction. */
+static void judge_host_pointer(struct footprint *footprint, const struct kernel_row *kernel,
+                               const struct touch *touch)
+{
+    char type[TYPE_CHARS];
+    signature_parameter(type, or_empty(kernel->signature), touch->pointer->parameter);
+    if (touch->pointer->embedded) {
+        footprint->has_host_word_in_structure = true;
+        return;
+    }
+    footprint->may_signal_host |= touch->direction != DIRECTION_READ;
+    footprint->may_await_host |= touch->direction != DIRECTION_READ || strstr(type, "volatile");
+}
+
 static void add_kernel(struct model *model, struct footprint *footprint, int64_t work_id)
 {
     const struct kernel_row *kernel =
@@ -40,9 +54,8 @@ static void add_kernel(struct model *model, struct footprint *footprint, int64_t
         struct touch touch = {.box = box_make(pointers[i].address, 1, 1, 1, 0, 0), .may_poll = true};
         touch.pointer = &pointers[i];
         judge_pointer(&touch, kernel, &pointers[i]);
-        footprint->may_signal_host |= allocation->id && touch.direction != DIRECTION_READ &&
-                                      !pointers[i].embedded &&
-                                      (allocation->device == NO_DEVICE || allocation->variant == VARIANT_MANAGED);
+        if (allocation->id && (allocation->device == NO_DEVICE || allocation->variant == VARIANT_MANAGED))
+            judge_host_pointer(footprint, kernel, &touch);
         if (allocation->id)
             arrput(footprint->touches, touch);
     }

@@ -41,8 +41,7 @@ static bool is_lone_word(const struct use *use, uint64_t address)
 /* Work talks with the host through a lone word, or through bytes that it polls or uses atomically. */
 static bool may_own(struct model *model, const struct use *use, uint64_t address)
 {
-    if (use->must_match || use->party.superseded || use->party.direction == DIRECTION_ATOMIC ||
-        (use->party.observed && use->may_poll))
+    if (use->must_match || use->party.direction == DIRECTION_ATOMIC || (use->party.observed && use->may_poll))
         return false;
     if (use->party.evidence < EVIDENCE_HULL) {
         uint64_t reach = argument_reach(model, use);
@@ -61,9 +60,12 @@ static bool directions_conflict(enum direction cpu, enum direction gpu)
 /* The host can see a flag before the call that queued its write has returned on another thread. */
 static int64_t signal_being_queued(struct model *model, const struct process_state *process)
 {
-    arr_each(open, process->open_calls)
-        if (open->call.api->action == ACTION_LAUNCH && footprint_of(model, open->call.row.work_id)->may_signal_host)
+    arr_each(open, process->open_calls) {
+        const struct footprint *kernel =
+            open->call.api->action == ACTION_LAUNCH ? footprint_of(model, open->call.row.work_id) : NULL;
+        if (kernel && (kernel->may_signal_host || kernel->has_host_word_in_structure))
             return open->call.row.id;
+    }
     return 0;
 }
 

@@ -23,7 +23,11 @@ void run_work(struct model *model, const struct operation *op)
         op->clock->unseen = op->party.call_id;
         op->process->limits |= LIMIT_COLLECTIVES;
     }
-    if (footprint->may_signal_host)
+    bool has_flag_in_structure =
+        footprint->has_host_word_in_structure && !stack_is_librarys(model, op->party.stack_id);
+    if (footprint->may_await_host || has_flag_in_structure)
+        op->clock->unseen = op->party.call_id;
+    if (footprint->may_signal_host || has_flag_in_structure)
         op->process->signalled_id = op->party.call_id;
 }
 

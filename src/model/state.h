@@ -95,6 +95,8 @@ struct touch {
 struct footprint {
     struct touch *touches;
     bool known, is_kernel, is_collective, may_signal_host;
+    /* By a kernel's arguments, and false once its accesses are known. A word in a structure may be stale. */
+    bool may_await_host, has_host_word_in_structure;
 };
 
 /* A sub-allocation that the program has declared. */

@@ -46,7 +46,8 @@ static void visit_conflict(const struct conflict *conflict, void *data)
     /* Only the rules that name suspects hear of those that --exact has cleared. */
     bool is_real = !conflict_is_superseded(conflict);
     for (size_t i = 0; i < RULE_COUNT; i++)
-        if (rules[i]->on_conflict && (is_real || rules[i] == &rule_stream_race || rules[i] == &rule_use_after_free))
+        if (rules[i]->on_conflict && (is_real || rules[i] == &rule_stream_race ||
+                                      rules[i] == &rule_use_after_free || rules[i] == &rule_host_race))
             rules[i]->on_conflict(pass->audit, conflict, pass->states[i]);
 }
 

@@ -152,6 +152,7 @@ struct audit {
     struct finding **cleared;       /* An stb_ds array of the suspects that --exact has cleared. */
     struct blocked_thread *blocked; /* An stb_ds array. */
     const char **suspect_globs;     /* An stb_ds array that matches the kernels which --exact could judge. */
+    bool suspects_host;             /* One of those may race with the CPU. */
     const char *command;            /* The audited one, as a shell would take it; NULL if it is not known. */
     const char **blind_spots;       /* An stb_ds array. */
     ptrdiff_t loss_count;           /* The first so many of those are of missing calls. */

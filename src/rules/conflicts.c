@@ -111,6 +111,7 @@ struct finding *conflict_finding(struct audit *audit, const struct rule *rule, c
     if (verdict == VERDICT_SUSPECTED && severity == SEVERITY_WARNING && !finding->hidden_by) {
         verdicts_add_suspect(audit, second);
         verdicts_add_suspect(audit, first);
+        audit->suspects_host |= conflict->kind == CONFLICT_HOST;
     }
     hmput(audit->finding_of_key, quick_key, finding->serial + 1);
     add_alias(audit, finding, conflict, first, second);

@@ -36,9 +36,10 @@ const char *audit_exact_command(const struct audit *audit, struct arena *arena)
     const char *options = "";
     arr_each(glob, audit->suspect_globs)
         options = arena_format(arena, "%s --exact-kernels %s", options, shell_quote(arena, *glob));
-    return *options ? arena_format(arena, "cuaudit run --exact%s -- %s", options,
-                                   audit->command ? audit->command : "PROGRAM")
-                    : NULL;
+    return *options
+               ? arena_format(arena, "cuaudit run --exact%s%s -- %s", audit->suspects_host ? " --host-races" : "",
+                              options, audit->command ? audit->command : "PROGRAM")
+               : NULL;
 }
 
 static int64_t weight_of(const struct finding *finding)

@@ -1,6 +1,7 @@
 """--host-races. The scenarios are in programs/host_races.c and programs/host_signals.c."""
 
 import re
+import shlex
 import signal
 import sys
 
@@ -15,7 +16,8 @@ ERRORS = dict.fromkeys(
     write_during_upload write_after_harmless_read staging_reused other_stream_synchronized
     other_context_synchronized event_recorded_too_early device_memset_is_no_wait wrong_half_of_double_buffer
     two_copies_and_one_wait thread_that_never_used_cuda registered file_backed row_of_pitched_copy
-    graph_in_flight many_threads more_copies_than_claims managed_copy write_after_a_finished_read"""),
+    graph_in_flight many_threads more_copies_than_claims managed_copy write_after_a_finished_read
+    write_after_a_gate_has_opened"""),
     STORE,
 ) | {
     "read_during_download": LOAD,
@@ -30,6 +32,8 @@ WARNINGS = {
     "managed_kernels": LOAD,
     "flag_in_a_status_block": LOAD,
     "flag_before_a_kernel_next_door": STORE,
+    "kernel_may_hold_a_kernel_back": STORE,
+    "write_where_the_kernel_stops_short": STORE,
 }
 CORRECT = names("""
     double_buffer read_during_upload read_of_kernels_input neighbours neighbour_of_kernels_output between_rows
@@ -40,7 +44,9 @@ CORRECT = names("""
     flag_from_value_write flag_from_host_function flag_from_host_node host_function_fills_the_buffer
     stream_waits_for_the_host event_for_another_process declared_wait declared_ignored managed_synchronized
     managed_prefetched read_under_way_beside_a_kernel vectored_calls_with_flags kernel_may_hold_the_copy_back
-    raw_system_calls_beside_kernels""")
+    raw_system_calls_beside_kernels flag_at_the_end_of_a_structures_output flag_past_the_guessed_pages
+    flag_before_another_argument idle_stream_is_queried_beside_a_waiting_one event_node_before_a_wait_for_the_host
+    two_parts_ignored""")
 SURVIVORS = names("""
     handler_before handler_after handlers_in_a_chain handler_jumps_out handler_jumps_out_without_the_mask
     one_shot_handler small_alternate_stack blocked_in_a_thread race_inside_a_handler
@@ -145,6 +151,21 @@ def test_beside_exact(bench, scenario, expected):
     assert verdicts(trace) == expected, evidence(trace)
 
 
+@pytest.mark.standin
+@pytest.mark.parametrize(
+    ("scenario", "verdict"),
+    [
+        ("write_of_kernels_input", "error[host-race]"),
+        ("write_where_the_kernel_stops_short", "cleared: the suspected host-race"),
+        ("kernel_may_hold_a_kernel_back", "warning[host-race]"),
+    ],
+)
+def test_the_hint_settles_a_suspect(bench, scenario, verdict):
+    [hint] = re.findall(r"to prove or clear the suspects: cuaudit (.*)", record(bench, scenario).process.stderr)
+    report = bench.cuaudit(*shlex.split(hint)).stderr
+    assert re.findall(r"^\w+\[host-race\]|^cleared: the suspected host-race", report, re.MULTILINE) == [verdict]
+
+
 @pytest.mark.parametrize(
     ("scenario", "words"),
     [
@@ -153,6 +174,7 @@ def test_beside_exact(bench, scenario, expected):
         ("stream_waits_for_the_host", "may wait for the host"),
         ("read_of_kernels_input", "just behind each pointer"),
         ("on_a_stack", "on a stack"),
+        ("two_parts_ignored", "between two ignored parts"),
         ("node_disabled", "changed node by node"),
         ("more_copies_than_claims", "too many host buffers"),
         pytest.param("no_mappings_left", "would not protect", marks=pytest.mark.standin),

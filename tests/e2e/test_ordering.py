@@ -28,10 +28,11 @@ VERDICTS = {
         host_function_of_another_stream value_written_too_early value_without_barrier graph_and_stream
         captured_branches two_execs child_without_edge updated_too_late peer_default_streams
         peer_copy_and_non_blocking declared_too_early ignored_in_part work_after_record_node
-        green_record_covers_no_other async_pageable_upload kernels_share_nothing""",
+        green_record_covers_no_other async_pageable_upload kernels_share_nothing kernel_has_waited_for_the_host""",
     "stream-race warning": """
         interprocess_event value_from_elsewhere completion_event kernel_and_memset kernel_reads_a_kernels_output
-        flag_copied_to_the_host untyped_kernels_on_fresh_memory kernels_may_share_a_flag""",
+        flag_copied_to_the_host untyped_kernels_on_fresh_memory kernels_may_share_a_flag flag_in_a_kernels_structure
+        kernel_may_wait_for_the_host""",
     "stream-race error, unrecorded-event error": "wait_before_the_record",
     "incidental-sync note": """
         elapsed_time small_pageable_upload async_pageable_download free_of_other_memory free_of_pinned_memory

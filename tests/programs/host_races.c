@@ -762,6 +762,41 @@ static void flag_inside_a_structure(void)
     reuse(host);
 }
 
+/* The kernel has enough threads for its pointer to get whole pages. */
+static void flag_at_the_end_of_a_structures_output(void)
+{
+    set_up();
+    CUfunction kernel = load_function("scale");
+    struct scale_arguments arguments = {7, WORDS, (uint32_t *)device, (uint32_t *)pinned_pages()};
+    CHECK(cuMemsetD32Async(device, 1, WORDS, stream));
+    download(host, SIZE, stream);
+    CHECK(cuLaunchKernel(kernel, WORDS / 256, 1, 1, 256, 1, 1, 0, stream, (void *[]){&arguments}, NULL));
+    await_word(arguments.out + WORDS - 1, 7);
+    reuse(host);
+}
+
+static void flag_past_the_guessed_pages(void)
+{
+    set_up();
+    CUfunction kernel = load_function("fill");
+    uint32_t *second = (uint32_t *)pinned_pages();
+    fill(kernel, host, WORDS);
+    fill(kernel, second, WORDS);
+    await_word(second + WORDS - 1, 7);
+    reuse(host);
+}
+
+static void flag_before_another_argument(void)
+{
+    set_up();
+    CUfunction kernel = load_function("scale");
+    uint32_t *first = (uint32_t *)pinned_pages();
+    struct scale_arguments arguments = {7, 0, first, (uint32_t *)host};
+    CHECK(cuLaunchKernel(kernel, WORDS / 256, 1, 1, 256, 1, 1, 0, stream, (void *[]){&arguments}, NULL));
+    load((char *)first);
+    reuse(host);
+}
+
 static void flag_from_copy(void)
 {
     set_up();
@@ -863,17 +898,67 @@ static void host_function_fills_the_buffer(void)
     REQUIRE(flag == 7);
 }
 
-static void stream_waits_for_the_host(void)
+static void fill_and_release(uint32_t *flag)
 {
-    set_up();
-    uint32_t *flag = new_flag();
-    CHECK(cuStreamWaitValue32(stream, (CUdeviceptr)flag, 7, CU_STREAM_WAIT_VALUE_EQ));
     upload(host, SIZE, stream);
     int was_writable = is_writable(host);
     store(host);
     *(volatile uint32_t *)flag = 7;
     CHECK(cuStreamSynchronize(stream));
     REQUIRE(was_writable);
+}
+
+static uint32_t *hold_stream(uint32_t *flag)
+{
+    CHECK(cuStreamWaitValue32(stream, (CUdeviceptr)flag, 7, CU_STREAM_WAIT_VALUE_EQ));
+    return flag;
+}
+
+static void stream_waits_for_the_host(void)
+{
+    set_up();
+    fill_and_release(hold_stream(new_flag()));
+}
+
+static void idle_stream_is_queried_beside_a_waiting_one(void)
+{
+    set_up();
+    CUstream idle = new_stream(CU_STREAM_DEFAULT);
+    stream = CU_STREAM_LEGACY;
+    uint32_t *flag = hold_stream(new_flag());
+    (void)cuStreamQuery(idle);
+    fill_and_release(flag);
+}
+
+static void event_node_before_a_wait_for_the_host(void)
+{
+    set_up();
+    uint32_t *flag = new_flag();
+    CUevent event = new_event();
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuEventRecordWithFlags(event, stream, CU_EVENT_RECORD_EXTERNAL));
+    hold_stream(flag);
+    CHECK(cuGraphLaunch(end_capture(), stream));
+    CHECK(cuEventSynchronize(event));
+    fill_and_release(flag);
+}
+
+static void write_after_a_gate_has_opened(void)
+{
+    set_up();
+    fill_and_release(hold_stream(new_flag()));
+    upload(host, SIZE, stream);
+    store(host);
+}
+
+/* To the trace, the first kernel is one that waits for the flag. */
+static void kernel_may_hold_a_kernel_back(void)
+{
+    set_up();
+    CUfunction sum = load_function("_Z3addPKjS0_Pjj");
+    fill(load_function("fill"), new_flag(), 1);
+    add(sum, host, (void *)device);
+    store(host);
 }
 
 static void event_for_another_process(void)
@@ -903,12 +988,36 @@ static void declared_ignored(void)
     reuse(host);
 }
 
-MAIN(SCENARIO(write_during_upload), SCENARIO(read_during_download), SCENARIO(write_after_harmless_read),
-     SCENARIO(read_during_memset), SCENARIO(staging_reused), SCENARIO(library_writes), SCENARIO(system_call_writes),
-     SCENARIO(system_call_reads), SCENARIO(other_stream_synchronized), SCENARIO(other_context_synchronized),
-     SCENARIO(event_recorded_too_early), SCENARIO(device_memset_is_no_wait), SCENARIO(wrong_half_of_double_buffer),
-     SCENARIO(two_copies_and_one_wait), SCENARIO(thread_that_never_used_cuda), SCENARIO(registered),
-     SCENARIO(file_backed), SCENARIO(row_of_pitched_copy), SCENARIO(graph_in_flight), SCENARIO(many_threads),
+static void two_parts_ignored(void)
+{
+    set_up();
+    cuaudit_ignore(host, 8);
+    cuaudit_ignore(host + SIZE - 8, 8);
+    download(host, SIZE, stream);
+    store(host);
+    store(host + SIZE - 8);
+}
+
+static void write_where_the_kernel_stops_short(void)
+{
+    set_up();
+    void *arguments[] = {&host, &host, &device, &(uint32_t){COUNT}};
+    CHECK(
+        cuLaunchKernel(load_function("_Z3addPKjS0_Pjj"), WORDS / 256, 1, 1, 256, 1, 1, 0, stream, arguments, NULL));
+    store(host + 2 * PAGE);
+}
+
+MAIN(SCENARIO(flag_at_the_end_of_a_structures_output), SCENARIO(flag_past_the_guessed_pages),
+     SCENARIO(flag_before_another_argument), SCENARIO(idle_stream_is_queried_beside_a_waiting_one),
+     SCENARIO(event_node_before_a_wait_for_the_host), SCENARIO(write_after_a_gate_has_opened),
+     SCENARIO(kernel_may_hold_a_kernel_back), SCENARIO(two_parts_ignored),
+     SCENARIO(write_where_the_kernel_stops_short), SCENARIO(write_during_upload), SCENARIO(read_during_download),
+     SCENARIO(write_after_harmless_read), SCENARIO(read_during_memset), SCENARIO(staging_reused),
+     SCENARIO(library_writes), SCENARIO(system_call_writes), SCENARIO(system_call_reads),
+     SCENARIO(other_stream_synchronized), SCENARIO(other_context_synchronized), SCENARIO(event_recorded_too_early),
+     SCENARIO(device_memset_is_no_wait), SCENARIO(wrong_half_of_double_buffer), SCENARIO(two_copies_and_one_wait),
+     SCENARIO(thread_that_never_used_cuda), SCENARIO(registered), SCENARIO(file_backed),
+     SCENARIO(row_of_pitched_copy), SCENARIO(graph_in_flight), SCENARIO(many_threads),
      SCENARIO(more_copies_than_claims), SCENARIO(read_of_kernels_output), SCENARIO(write_of_kernels_input),
      SCENARIO(write_past_the_suspected_bytes), SCENARIO(managed_copy), SCENARIO(managed_kernels),
      SCENARIO(managed_synchronized), SCENARIO(managed_prefetched), SCENARIO(double_buffer),

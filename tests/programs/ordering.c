@@ -622,6 +622,23 @@ static void signals(void)
         CHECK(cuMemcpyDtoHAsync(pinned, spare, sizeof(uint32_t), a));
         SECOND(b);
     }
+    CASE(flag_in_a_kernels_structure) {
+        CUfunction scale = load_function("scale");
+        FIRST(a);
+        CHECK(LAUNCH(scale, 1, a, &(struct scale_arguments){1, 1, (uint32_t *)spare, (uint32_t *)pinned}));
+        SECOND(b);
+    }
+    CASE(kernel_may_wait_for_the_host) {
+        CHECK(FILL(load_function("fill"), a, pinned));
+        FIRST(a);
+        SECOND(b);
+    }
+    CASE(kernel_has_waited_for_the_host) {
+        CHECK(FILL(load_function("fill"), a, pinned));
+        CHECK(cuStreamSynchronize(a));
+        FIRST(a);
+        SECOND(b);
+    }
     CASE(value_written_too_early) {
         CHECK(cuStreamWriteValue32(a, spare, 1, 0));
         FIRST(a);

@@ -175,6 +175,9 @@ void guard_note_ignored(uint64_t start, size_t bytes)
     struct buffer *buffer = buffers + first_ending_after(start);
     if (buffer < buffers + buffer_count && buffer->start <= start && start < end) {
         bool is_first = !buffer->ignored_end;
+        if (!is_first &&
+            (page_up(buffer->ignored_end) < page_down(start) || page_up(end) < page_down(buffer->ignored_start)))
+            blind_spot_note(BLIND_IGNORED);
         buffer->ignored_start = is_first || start < buffer->ignored_start ? start : buffer->ignored_start;
         buffer->ignored_end = end > buffer->ignored_end ? end : buffer->ignored_end;
     }

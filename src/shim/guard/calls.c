@@ -67,6 +67,7 @@ static void claim_items(struct claim_set *set, const struct call *call, const st
 {
     bool is_gated = effects & EFFECT_GATES || claims_include(set, CLAIM_GATE);
     bool follows_meeting = effects & EFFECT_MEETS_HOST || claims_include(set, CLAIM_MEETING);
+    uint64_t before = set->as_of;
     items_each(item, work)
     {
         if (item->kind == ITEM_RECORD || item->kind == ITEM_WAIT)
@@ -78,6 +79,7 @@ static void claim_items(struct claim_set *set, const struct call *call, const st
         else
             claim_item(set, call, item);
     }
+    claims_tie(set, before);
 }
 
 /* Work in a stream */
@@ -109,7 +111,9 @@ static void join_predecessors(struct claim_set *set, const struct call *call, co
 
 static void lift_for_signals(const struct claim_set *set, unsigned effects)
 {
-    unsigned kinds = effects & EFFECT_SIGNALS ? CLAIMS_ON_PAGES : effects & EFFECT_MEETS_HOST ? CLAIM_TRANSFER : 0;
+    unsigned kinds = effects & (EFFECT_SIGNALS | EFFECT_OUTRUNS_PAGES) ? CLAIMS_ON_PAGES
+                     : effects & EFFECT_MEETS_HOST                     ? CLAIM_TRANSFER
+                                                                       : 0;
     if (kinds && claims_end(set, kinds))
         blind_spot_note(BLIND_SIGNALS);
 }
@@ -140,6 +144,28 @@ static void work_begins(const struct call *call, struct work *work)
     }
 }
 
+static void add_marker(struct claim_set *set, unsigned effects)
+{
+    if (effects & (EFFECT_GATES | EFFECT_MEETS_HOST))
+        claims_add_marker(set, effects & EFFECT_GATES ? CLAIM_GATE : CLAIM_MEETING);
+}
+
+/* An event inside a graph or a kernel may fire before that has waited for the host, or after. So it gets a marker
+ * of its own, and a wait for it leaves the stream's in force. */
+static void record_inside(struct claim_set *set, const struct work *work, unsigned effects)
+{
+    const struct claim_set unmarked = *set;
+    items_each(item, work)
+    {
+        if (item->kind != ITEM_RECORD)
+            continue;
+        struct claim_set own = unmarked;
+        add_marker(&own, effects);
+        order_extend(event_of(item), &own);
+        claims_join(set, &own);
+    }
+}
+
 static void work_queued(const struct call *call, const struct work *work)
 {
     unsigned effects = effects_of(call, work);
@@ -156,20 +182,14 @@ static void work_queued(const struct call *call, const struct work *work)
     claim_items(&set, call, work, effects);
     if (effects & EFFECT_MAY_SIGNAL)
         claims_doubt(&set);
-    if (effects & EFFECT_GATES)
-        claims_add_marker(&set, CLAIM_GATE);
-    else if (effects & EFFECT_MEETS_HOST)
-        claims_add_marker(&set, CLAIM_MEETING);
+    if (action_of(call) == ACTION_EVENT_RECORD)
+        order_record(call->enter.objects[0], &set);
+    else
+        record_inside(&set, work, effects);
+    add_marker(&set, effects);
     order_extend_stream(call, &set);
     if (call->enter.objects[0].kind == OBJECT_EXEC)
         order_extend(call->enter.objects[0], &set);
-    items_each(item, work)
-    {
-        if (item->kind == ITEM_RECORD && action_of(call) == ACTION_EVENT_RECORD)
-            order_record(event_of(item), &set);
-        else if (item->kind == ITEM_RECORD)
-            order_extend(event_of(item), &set);
-    }
 }
 
 /* Calls on the host */
@@ -204,16 +224,17 @@ static void host_call_begins(const struct call *call, struct work *work)
     case ACTION_STREAM_SYNC:
     case ACTION_STREAM_QUERY:
         order_join_stream(&work->seen, call);
+        order_join_queued(&work->passed, call);
         break;
     case ACTION_EVENT_ELAPSED:
-        order_join(&work->seen, objects[1]);
+        order_join(&work->passed, objects[1]);
         /* fall through */
     case ACTION_EVENT_SYNC:
     case ACTION_EVENT_QUERY:
-        order_join(&work->seen, objects[0]);
+        order_join(&work->passed, objects[0]);
         break;
     case ACTION_CONTEXT_SYNC:
-        order_join(&work->seen, context_of(call));
+        order_join(&work->passed, context_of(call));
         break;
     case ACTION_FREE:
         buffers_release(objects[0].value);
@@ -258,8 +279,8 @@ static void host_call_succeeded(const struct call *call, const struct work *work
         execs_store(objects[0].value, action_of(call), work);
         break;
     default:
-        /* A stall is not certain to have opened any gate. */
-        claims_end(&work->seen, may_stall_device(call) ? CLAIMS_ON_PAGES : ALL_CLAIMS);
+        claims_end(&work->passed, ALL_CLAIMS);
+        claims_end(&work->seen, CLAIMS_ON_PAGES);
     }
 }
 

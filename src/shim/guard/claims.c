@@ -325,6 +325,15 @@ void claims_add_marker(struct claim_set *set, enum claim_kind kind)
     add(set, &(struct claim){.kind = kind});
 }
 
+void claims_tie(const struct claim_set *set, uint64_t as_of)
+{
+    if (set->as_of == as_of || !claims_include(set, CLAIM_ARGUMENT))
+        return;
+    uint64_t mask = guard_lock();
+    claims_each(claim) if (claim->serial > as_of && is_member(claim, set)) claim->follows = *set;
+    guard_unlock(mask);
+}
+
 void claims_doubt(const struct claim_set *set)
 {
     if (!claims_include(set, CLAIMS_ON_PAGES))

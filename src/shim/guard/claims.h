@@ -47,6 +47,8 @@ uint64_t claims_lift_count(void);
 void claims_add_pages(struct claim_set *set, enum claim_kind kind, const struct buffer *buffer, uint64_t start,
                       uint64_t end, bool gpu_writes, int64_t queued_ns);
 void claims_add_marker(struct claim_set *set, enum claim_kind kind);
+/* The members that are newer than `as_of` are of one piece of work: a poll of any of them lifts them all. */
+void claims_tie(const struct claim_set *set, uint64_t as_of);
 
 /* They stay in force, but a touch of them proves nothing. */
 void claims_doubt(const struct claim_set *set);

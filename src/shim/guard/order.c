@@ -93,6 +93,18 @@ void order_join_stream(struct claim_set *set, const struct call *call)
     pthread_mutex_unlock(&lock);
 }
 
+void order_join_queued(struct claim_set *set, const struct call *call)
+{
+    if (!claims_exist())
+        return;
+    struct place place = lock_place(call);
+    claims_join(set, place.stream ? &place.stream->follows : &place.context->legacy);
+    /* A wait for the legacy stream covers the blocking ones. */
+    if (!place.stream)
+        claims_join(set, &place.context->blocking);
+    pthread_mutex_unlock(&lock);
+}
+
 void order_extend_stream(const struct call *call, const struct claim_set *set)
 {
     if (!claims_exist())

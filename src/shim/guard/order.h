@@ -7,6 +7,8 @@
 
 /* Each adds to `set`. A stream's claims are those that its next operation would follow. */
 void order_join_stream(struct claim_set *set, const struct call *call);
+/* Only those that the stream's queued work follows. */
+void order_join_queued(struct claim_set *set, const struct call *call);
 void order_join(struct claim_set *set, struct handle object);
 
 void order_extend_stream(const struct call *call, const struct claim_set *set);

@@ -33,6 +33,7 @@ uint64_t signal_mask_exchange(uint64_t mask);
     X(BLIND_MEMORY, \
       "the CPU's use of some host memory was not checked: it is on a stack, the program changed its " \
       "mapping, or it was not pinned or registered by a recorded call") \
+    X(BLIND_IGNORED, "the CPU's use of the pages between two ignored parts of a buffer was not checked") \
     X(BLIND_MANAGED, "the program prefetches, advises on or attaches managed memory, so the CPU's use of managed " \
                      "memory was not checked from then on") \
     X(BLIND_GRAPH_UPDATE, "a graph was changed node by node, and the CPU's use of some of its buffers was not " \

@@ -139,9 +139,9 @@ static void add_argument(struct work *work, const struct launch_record *launch,
     bool starts_unseen = !has_pages || page_down(pointer->address) != pointer->address;
     if (starts_unseen && !is_read_only)
         work->effects |= EFFECT_SIGNALS;
-    /* A word inside a structure is often stale. */
-    if (!pointer->embedded || starts_unseen)
-        work->effects |= EFFECT_MEETS_HOST;
+    if (page_down(pointer->address + reach) < buffer->end && !is_read_only)
+        work->effects |= EFFECT_OUTRUNS_PAGES;
+    work->effects |= EFFECT_MEETS_HOST;
 }
 
 void guard_note_launch(const struct launch_record *launch, const struct pointer_argument *pointers, size_t count,

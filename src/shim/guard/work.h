@@ -15,7 +15,9 @@ enum effect {
     EFFECT_GATES = 4,        /* It may hold its stream until the host has done something. */
     EFFECT_HOLDS_HOST = 8,   /* The call may return only once its stream has come this far. */
     EFFECT_TWO_DEVICES = 16, /* If it blocks, it is in the legacy stream of each. */
-    EFFECT_MAY_SIGNAL = 32   /* It writes less than a page, so a poll of that would not show. */
+    EFFECT_MAY_SIGNAL = 32,  /* It writes less than a page, so a poll of that would not show. */
+    EFFECT_OUTRUNS_PAGES =
+        64 /* A kernel may write past its claims, where a poll would tell of the work before it. */
 };
 
 struct item {
@@ -37,6 +39,8 @@ struct work {
     bool has_child_graph;
     uint64_t node;         /* Whose facts are coming. */
     struct claim_set seen; /* What the call waits for, as it was when the call began. */
+    struct claim_set
+        passed; /* Less, where `seen` errs on the side of more. Only these gates are sure to have opened. */
     size_t count;
     struct item items[MAX_ITEMS];
 };
