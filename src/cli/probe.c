@@ -106,13 +106,16 @@ static int probe(struct probe_options *options, const char *trace,
     return status;
 }
 
+/* One that failed counts only for the other processes of its job, which should not each try again. */
 static bool has_probe(const char *trace)
 {
     const char *problem;
     if (trace_file_state(trace, &problem) != FILE_TRACE)
         return false;
     struct store *store = store_open_to_read(trace);
-    bool found = store_number(store, "SELECT count(*) FROM raw_probes");
+    bool found = store_number(
+        store, "SELECT 1 FROM raw_probes WHERE id IN (SELECT probe_id FROM measurements WHERE result = 'measured') "
+               "OR wall_ns / 1000000000 > strftime('%s') - 60");
     store_close(store);
     return found;
 }
@@ -211,7 +214,7 @@ static int run(int argc, char **argv)
         {"quick", no_argument, NULL, OPTION_QUICK}, {"device", required_argument, NULL, OPTION_DEVICE},
         {"once", no_argument, NULL, OPTION_ONCE},   {0}};
     static struct probe_options options;
-    char pattern[PATH_MAX], trace[PATH_MAX];
+    char pattern[PATH_MAX], trace[PATH_MAX], other[PATH_MAX];
     const char *output = NULL;
     bool json = false, once = false;
     for (int option; (option = next_option(&command_probe, argc, argv, ":o:", known)) != -1;) {
@@ -230,6 +233,8 @@ static int run(int argc, char **argv)
         return probe_once(output);
     if (output && (!*output || !output_pattern_anchor(pattern, output) || !output_pattern_expand(trace, pattern)))
         return complain("the trace's name is empty or too long");
+    if (output && job_find_other_at_work(other, pattern, trace))
+        return complain("%s is being recorded, and the probe would disturb that program", other);
     return close_output(stdout, NULL,
                         probe(&options, output ? trace : NULL, json ? probe_write_json : probe_write_text));
 }

@@ -1,6 +1,7 @@
 #include "probe/cuda_api.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <link.h>
 
 #include "base/machine.h"
@@ -70,6 +71,10 @@ struct driver_state cuda_start(struct arena *arena)
     } else if (result) {
         state.problem = arena_format(arena, "the driver does not start: %s", cuda_error_name(arena, result));
         state.remedy = remedy_for(result);
+        /* The file behind the link has the release in its name. */
+        char file[PATH_MAX];
+        if (result == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH && realpath(state.path, file))
+            state.problem = arena_format(arena, "%s; the library is %s", state.problem, file);
     }
     return state;
 }

@@ -1,6 +1,10 @@
 /* Any failure that no other rule explains. */
 #include "rules/rule.h"
 
+enum {
+    DRIVER_TOO_OLD = 35
+};
+
 /* Answers that a correct program asks for and handles. */
 static bool is_expected(int64_t code)
 {
@@ -129,6 +133,8 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
             "Call cuInit first. A child forked after its parent used CUDA cannot use it: spawn the child instead.";
     else if (failure->at_shutdown)
         finding->fix = "Release CUDA objects before main returns, not in static destructors.";
+    else if (failure->code == DRIVER_TOO_OLD)
+        finding->fix = "If the machine has a GPU, its driver is missing or too old: cuaudit doctor says which.";
     else if (severity == SEVERITY_NOTE)
         finding->fix = "None is needed if the caller expects this answer and handles it.";
     if (failure->unlogged) {

@@ -122,6 +122,7 @@ void audit_finish(struct audit *audit)
         finding_sort_origins(*finding);
     }
     savings_finish(audit);
+    find_peak_pinned(audit);
     findings_fingerprint(audit);
     audit_rank(audit);
 }
@@ -160,6 +161,7 @@ void audit_free(struct audit *audit)
     arrfree(audit->cleared);
     blocked_free(audit->blocked);
     arrfree(audit->copy_classes);
+    arrfree(audit->pinnings);
     arrfree(audit->path);
     arrfree(audit->suspect_globs);
     arrfree(audit->findings);

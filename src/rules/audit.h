@@ -120,6 +120,11 @@ struct copy_class {
     double peak_bytes_per_ns;
 };
 
+/* Memory that is pinned, or released again. */
+struct pinning {
+    int64_t host, wall_ns, bytes, host_memory_bytes;
+};
+
 /* One time that a rule was broken. A conflict has two sides; otherwise the second is NULL. */
 struct occurrence {
     const struct rule *rule;
@@ -163,6 +168,7 @@ struct audit {
     int64_t saving_ns, traced_ns; /* Of those: with all the fixes together, and their time as it was. */
     int64_t busy_ns;
     struct copy_class *copy_classes;              /* An stb_ds array. */
+    struct pinning *pinnings;                     /* Likewise. */
     int64_t peak_pinned_bytes, host_memory_bytes; /* Of the host that had most pinned at once; 0 if not known. */
 
     bool wants_pictures;     /* Set beforehand, for the path and the findings' previews. */

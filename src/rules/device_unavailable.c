@@ -16,10 +16,18 @@ static bool opens_context(const struct call *call)
            (starts_with(name, "cuCtxCreate") || !strcmp(name, "cuDevicePrimaryCtxRetain"));
 }
 
-/* A program that tries one device after another is right to. */
-static enum severity severity_of(const struct failure *failure)
+static bool parent_succeeded_with_cuda(struct audit *audit, const struct process_row *child)
 {
-    if (failure->recovered || failure->at_shutdown || (failure->has_worked && !failure->call.process->exit_status))
+    return store_number(
+        model_store(audit->model),
+        say(audit, "SELECT 1 FROM processes WHERE pid = %" PRId64 " AND exit_status = 0", child->parent_pid));
+}
+
+/* A program that tries one device after another is right to, and may have a child try. */
+static enum severity severity_of(struct audit *audit, const struct failure *failure)
+{
+    if (failure->recovered || failure->at_shutdown || parent_succeeded_with_cuda(audit, failure->call.process) ||
+        (failure->has_worked && !failure->call.process->exit_status))
         return SEVERITY_NOTE;
     if (failure->by_library)
         return severity_in_library(failure);
@@ -37,8 +45,8 @@ static bool on_failure(struct audit *audit, const struct failure *failure)
     if (failure->code != DEVICE_UNAVAILABLE &&
         !(is_restricted && (failure->code == INVALID_DEVICE || failure->code == UNKNOWN_ERROR)))
         return false;
-    struct finding *finding = finding_at(audit, &rule_device_unavailable, severity_of(failure), &failure->call,
-                                         say(audit, "%" PRId64, mode), failure->count);
+    struct finding *finding = finding_at(audit, &rule_device_unavailable, severity_of(audit, failure),
+                                         &failure->call, say(audit, "%" PRId64, mode), failure->count);
     if (finding->message)
         return true;
     const char *name = device == NO_DEVICE ? "the device" : say(audit, "device %" PRId64, device);
@@ -60,8 +68,10 @@ const struct rule rule_device_unavailable = {
     .why = "Nothing can run on it, and the next CUDA call is blamed for a setting of the machine.",
     .fix = "Choose another device with CUDA_VISIBLE_DEVICES, or have the mode changed with nvidia-smi -c DEFAULT. "
            "cuaudit doctor shows the modes.",
-    .limits = "It is an error if the process then did no GPU work and failed, and a note if it went on to do some, "
-              "or had done some and succeeded. "
+    .limits = "It is an error if the process then did no GPU work and exited with a failure, and a warning if it "
+              "ended by a signal or _exit. "
+              "It is a note if the process went on to do some, had done some and succeeded, or has a parent that "
+              "used CUDA and succeeded. "
               "It has been tested on the stand-in driver only.",
     .on_failure = on_failure,
 };

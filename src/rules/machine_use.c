@@ -1,20 +1,17 @@
 /* How much of the machine the run used: its pinned memory, and its copies against the probe's. */
+#include "base/hash.h"
 #include "base/statistics.h"
 #include "model/curves.h"
 #include "rules/rule.h"
 
-/* Memory that was never freed goes with its process. Of changes at one instant, the frees come first. */
-static const char peak_pinned_sql[] =
-    "WITH pinned AS (SELECT p.host, a.bytes, made.start_ns AS since, coalesce(freed.start_ns, p.end_ns + 1, 9e18) "
-    "AS until "
-    "    FROM allocations a JOIN processes p ON p.id = a.process_id JOIN raw_calls made ON made.id = "
-    "a.created_call_id "
-    "    LEFT JOIN raw_calls freed ON freed.id = a.destroyed_call_id WHERE a.variant IN ('pinned', 'registered')), "
-    "changes AS (SELECT host, since AS at, bytes FROM pinned UNION ALL SELECT host, until, -bytes FROM pinned), "
-    "levels AS (SELECT host, total(bytes) OVER (PARTITION BY host ORDER BY at, bytes) AS level FROM changes) "
-    "SELECT max(level), (SELECT max(CAST(value AS INTEGER)) FROM inventory i JOIN processes p ON p.id = "
-    "i.process_id "
-    "    WHERE name = 'host_memory_bytes' AND p.host = levels.host) FROM levels GROUP BY host";
+/* On the wall clock, which the traces of a host share. Memory that was never freed goes with its process. */
+static const char pinned_sql[] =
+    "SELECT p.host, a.bytes, made.start_ns - p.start_ns + p.wall_ns, "
+    "coalesce(coalesce(freed.start_ns, p.end_ns + 1) - p.start_ns + p.wall_ns, 9000000000000000000), "
+    "(SELECT CAST(value AS INTEGER) FROM inventory WHERE process_id = p.id AND name = 'host_memory_bytes') "
+    "FROM allocations a JOIN processes p ON p.id = a.process_id JOIN raw_calls made ON made.id = a.created_call_id "
+    "LEFT JOIN raw_calls freed ON freed.id = a.destroyed_call_id WHERE a.variant IN ('pinned', 'registered') AND "
+    "a.bytes > 0";
 
 /* A pageable copy's time on the GPU includes its staging. Batches have one time for all their copies. */
 static const char copies_sql[] =
@@ -24,13 +21,35 @@ static const char copies_sql[] =
     "WHERE gpu_ns > 0 AND y.bytes > 0 AND NOT EXISTS (SELECT 1 FROM raw_copies WHERE work_id = c.work_id AND item) "
     "GROUP BY 1, 2, 3, 4, 5, 6";
 
-static void note_peak(const struct cell *cells, void *data)
+static void note_pinned(const struct cell *cells, void *data)
 {
     struct audit *audit = data;
-    if (cells[0].number <= audit->peak_pinned_bytes)
-        return;
-    audit->peak_pinned_bytes = cells[0].number;
-    audit->host_memory_bytes = greater(0, cells[1].number);
+    int64_t host = (int64_t)hash_text(0, cells[0].text), bytes = cells[1].number;
+    arrput(audit->pinnings, ((struct pinning){host, cells[2].number, bytes, cells[4].number}));
+    arrput(audit->pinnings, ((struct pinning){host, cells[3].number, -bytes}));
+}
+
+/* Of changes at one instant, the frees come first. */
+static int by_host_and_time(const void *left, const void *right)
+{
+    const struct pinning *a = left, *b = right;
+    return a->host != b->host         ? compare_numbers(&a->host, &b->host)
+           : a->wall_ns != b->wall_ns ? compare_numbers(&a->wall_ns, &b->wall_ns)
+                                      : compare_numbers(&a->bytes, &b->bytes);
+}
+
+void find_peak_pinned(struct audit *audit)
+{
+    if (audit->pinnings)
+        qsort(audit->pinnings, arrlenu(audit->pinnings), sizeof *audit->pinnings, by_host_and_time);
+    int64_t level = 0;
+    arr_each(change, audit->pinnings) {
+        level = add_saturated(level, change->bytes);
+        if (level > audit->peak_pinned_bytes) {
+            audit->peak_pinned_bytes = level;
+            audit->host_memory_bytes = greater(0, change->host_memory_bytes);
+        }
+    }
 }
 
 static bool is_on_host(const char *class)
@@ -80,8 +99,8 @@ static void add_copies(const struct cell *cells, void *data)
 void find_machine_use(struct audit *audit)
 {
     struct store *store = model_store(audit->model);
-    store_query(store, peak_pinned_sql, note_peak, audit);
-    if (!audit->peak_pinned_bytes && !audit->host_memory_bytes)
+    store_query(store, pinned_sql, note_pinned, audit);
+    if (!audit->host_memory_bytes)
         audit->host_memory_bytes =
             store_number(store, "SELECT CAST(value AS INTEGER) FROM inventory WHERE name = 'host_memory_bytes'");
     if (store_number(store, "SELECT 1 FROM raw_probes WHERE is_simulated"))

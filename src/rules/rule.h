@@ -136,6 +136,8 @@ void blocked_free(struct blocked_thread *threads);
 
 /* machine_use.c */
 void find_machine_use(struct audit *audit);
+/* Once all traces are read. */
+void find_peak_pinned(struct audit *audit);
 
 /* blind_spots.c */
 void audit_add_blind_spot(struct audit *audit, const char *text);

@@ -78,6 +78,9 @@ static void on_call(struct audit *audit, const struct call *call, void *data)
         use_for_work(audit, state, call);
     if (call->row.result)
         return;
+    /* These name a device for managed memory, and the trace does not say which. */
+    if (strstr(call->api->name, "Prefetch") || starts_with(call->api->name, "cuMemAdvise"))
+        hmput(state->has_unplaced_work, call->process->id, true);
     if (action == ACTION_SHARE || made->variant == VARIANT_IPC) {
         use(state, call, model_object(audit->model, call->row.context_id)->device);
         use(state, call, model_object(audit->model, call->row.object_id)->device);
@@ -122,13 +125,21 @@ static void tell(struct audit *audit, struct state *state, const struct call *op
     bool is_sure = is_own && !was_brief && shows_all_work(audit, state, opening->process);
     struct finding *finding =
         finding_at(audit, &rule_stray_context, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE, opening, "", 1);
-    if (finding->message)
+    const char *name = model_call_name(audit->model, opening);
+    const char *message = say(audit,
+                              "%s opened a context on device %" PRId64 ", but the process works on device %" PRId64
+                              " and never on that one",
+                              name, context->device, working_device);
+    if (finding->message) {
+        /* Ranks share a line, and one's device would be wrong for the others. */
+        if (strcmp(finding->message, message) != 0) {
+            finding->message = say(audit, "%s opened contexts on devices that their processes never work on", name);
+            finding->fix = rule_stray_context.fix;
+        }
         return;
-    finding->message = say(audit,
-                           "%s opened a context on device %" PRId64 ", but the process works on device %" PRId64
-                           " and never on that one",
-                           model_call_name(audit->model, opening), context->device, working_device);
-    if (context->device == 0 &&
+    }
+    finding->message = message;
+    if (context->device == 0 && strcmp(name, "cudaSetDevice") != 0 &&
         store_get(model_store(audit->model), thread, opening->row.thread_id)->tid != opening->process->pid)
         finding->fix = say(
             audit, "A new thread starts on device 0: call cudaSetDevice(%" PRId64 ") in it before anything else.",
@@ -166,7 +177,8 @@ const struct rule rule_stray_context = {
            "CUDA_VISIBLE_DEVICES.",
     .limits = "A process that does no GPU work at all is not reported, nor is a device that holds memory in a "
               "process with peer access. It is a note if no line of yours led to it, if the program closed the "
-              "context again, if the process failed or was killed, or if some of its work has no known device. It "
+              "context again, if the process failed or was killed, or if some of its work, such as a prefetch, has "
+              "no known device. It "
               "has been tested on the stand-in driver only.",
     .state_bytes = sizeof(struct state),
     .on_call = on_call,

@@ -181,7 +181,9 @@ const struct rule rule_version_mismatch = {
            "release. Machine code runs only on its own generation of GPU.",
     .fix = "Upgrade the driver, or build for this GPU with a toolkit that the driver supports.",
     .limits =
-        "A runtime that is too new is an error if the process then did no GPU work and failed. A refused call has "
+        "A runtime that is too new is an error if the process then did no GPU work and exited with a failure, and "
+        "a warning if it ended by a signal or _exit. A driver for CUDA 11 or earlier is not recognized; cuaudit "
+        "doctor names it. A refused call has "
         "the severity that api-error would give it, but a refused image is a note if the process loaded another "
         "and went on. Runtimes of several major releases in one process are a note.",
     .state_bytes = sizeof(struct state),

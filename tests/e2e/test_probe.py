@@ -9,7 +9,7 @@ import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
-from harness import PROJECT, Trace, preloaded, wait_until
+from harness import PROJECT, Trace, change, preloaded, wait_until
 
 pytestmark = pytest.mark.standin
 
@@ -234,6 +234,7 @@ def test_variable_probes_once_for_a_job_with_many_traces(bench, name):
             for rank in range(3)
         ]
         assert [rank.stdout.readline() for rank in ranks] == ["ready\n"] * 3
+        assert "is being recorded" in bench.complaint("probe", "-o", name, env={"RANK": 3})
         assert [rank.communicate() for rank in ranks] == [("ok\n", "")] * 3
     traces = [Trace(bench, path) for path in bench.folder.rglob("*.db")]
     probed, first, _ = zip(*map(probe_and_work_times, traces), strict=True)
@@ -249,6 +250,17 @@ def test_variable_probes_again_once_the_other_traces_are_finished(bench):
         bench.record("process", "clean", bare=True, name="%r.db", env=settings | {"RANK": rank})
     earlier, later = (probe_and_work_times(Trace(bench, bench.folder / f"{rank}.db")) for rank in range(2))
     assert earlier[1] < later[0] < later[1]
+
+
+def test_variable_tries_again_a_while_after_a_probe_that_failed(bench):
+    def probes(free_mib):
+        env = SMALL_CARDS | {"CUAUDIT_PROBE": 1, "STANDIN_FREE_MIB": free_mib}
+        return bench.record("process", "clean", bare=True, env=env).value("SELECT count(*) FROM raw_probes")
+
+    assert (probes(3), probes(5)) == (1, 1)
+    for _ in range(2):
+        change(bench.folder / "trace.db", "UPDATE raw_probes SET wall_ns = wall_ns - 100000000000")
+        assert probes(5) == 2
 
 
 def test_run_probes_after_the_last_rank_of_its_job(bench):

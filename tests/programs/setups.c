@@ -1,6 +1,8 @@
 /* Programs that meet a machine's set-up: its devices, their modes and its driver's version. */
 #include <pthread.h>
 #include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common.h"
 
@@ -22,7 +24,7 @@ static void *pin_on_the_default_device(void *unused)
 static void thread_on_device_zero(void)
 {
     pthread_t loader;
-    work_on(1);
+    work_on(getenv("RANK") ? (int)strtol(getenv("RANK"), NULL, 10) : 1);
     CHECK(pthread_create(&loader, NULL, pin_on_the_default_device, NULL));
     CHECK(pthread_join(loader, NULL));
 }
@@ -117,6 +119,15 @@ static void work_is_refused(void)
     work_on(1);
 }
 
+static void prefetches_to_another(void)
+{
+    CUdeviceptr managed;
+    use_device(0);
+    work_on(1);
+    CHECK(cuMemAllocManaged(&managed, BYTES, CU_MEM_ATTACH_GLOBAL));
+    CHECK(cuMemPrefetchAsync_v2(managed, BYTES, (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, 0}, 0, NULL));
+}
+
 static void fails_before_its_turn(void)
 {
     use_device(1);
@@ -141,6 +152,15 @@ static void first_device_that_works(void)
 {
     CHECK(cuInit(0));
     work_on(cuDevicePrimaryCtxRetain(&(CUcontext){NULL}, 0) ? 1 : 0);
+}
+
+static void child_tries_the_first_device(void)
+{
+    int status;
+    if (!fork())
+        exit(cuInit(0) || cuDevicePrimaryCtxRetain(&(CUcontext){NULL}, 0));
+    REQUIRE(wait(&status) > 0);
+    work_on(status ? 1 : 0);
 }
 
 static void every_device_that_works(void)
@@ -187,7 +207,17 @@ static void pin_in_turns(void)
     CHECK(cuMemAllocHost(&second, 3 << 20));
 }
 
-MAIN(SCENARIO(thread_on_device_zero), SCENARIO(look_and_leave), SCENARIO(only_the_second_device),
+static void pin_until_told(void)
+{
+    use_device(0);
+    CHECK(cuMemAllocHost(&(void *){NULL}, 4 << 20));
+    puts("ready");
+    fflush(stdout);
+    getchar();
+}
+
+MAIN(SCENARIO(prefetches_to_another), SCENARIO(child_tries_the_first_device), SCENARIO(pin_until_told),
+     SCENARIO(thread_on_device_zero), SCENARIO(look_and_leave), SCENARIO(only_the_second_device),
      SCENARIO(both_devices), SCENARIO(only_holds_memory), SCENARIO(no_work), SCENARIO(graph_sets_memory_of_another),
      SCENARIO(graph_with_added_kernel), SCENARIO(table_of_peer_pointers), SCENARIO(peer_without_memory),
      SCENARIO(only_writes_a_flag), SCENARIO(work_is_refused), SCENARIO(fails_before_its_turn),

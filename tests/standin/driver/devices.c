@@ -9,6 +9,7 @@
  *   STANDIN_FREE_MIB=N              other processes have left each card this much
  *   STANDIN_MODES=023               each card's compute mode; another process holds one in mode 3
  *   STANDIN_VERSION=N               the driver's version; 13000 by default
+ *   STANDIN_MISMATCH=1              the kernel module is of another release
  *   STANDIN_SLEEP=1                 host waits really sleep, so virtual time stays equal to CLOCK_MONOTONIC
  *   CUDA_DEVICE_MAX_CONNECTIONS=N   1 to 32 hardware queues; 8 by default */
 #include "driver.h"
@@ -96,6 +97,7 @@ CUresult cuInit(unsigned flags)
     for (int i = 0; i < MAX_DEVICES && modes[i]; i++)
         settings.modes[i] = modes[i] - '0';
     REQUIRE(settings.devices > 0, NO_DEVICE, "STANDIN_DEVICES leaves no card");
+    REQUIRE(!getenv("STANDIN_MISMATCH"), SYSTEM_DRIVER_MISMATCH, "STANDIN_MISMATCH is set");
     settings.initialized = true;
     return CUDA_SUCCESS;
 }
