@@ -133,7 +133,7 @@ int serve_as_collector(const char *trace, bool replace, int hold_fd);
 
 /* job.c. `pattern` is an anchored name of a trace, as in CUAUDIT_OUTPUT. */
 
-/* Waits for the job's turn to probe. Returns -1 if the job has only one trace, or no folder to lock. */
+/* Waits for the job's turn to probe. Returns -1 if the job has only one trace, or there is no lock to be had. */
 int job_lock(const char *pattern);
 void job_unlock(int lock);
 /* Makes the trace count as at work before its first process is. */
@@ -143,11 +143,13 @@ bool job_find_other_at_work(char other[PATH_MAX], const char *pattern, const cha
 /* probe.c */
 
 /* Adds a quick probe of the devices that the trace used. It complains of its own failures. */
-void probe_after_run(const char *pattern, const char *trace);
+void probe_after_run(const char *pattern, const char *trace, bool waits_for_job);
 
 /* program.c */
 
-/* Runs the program to its end, passing signals on. Returns its wait status, or -1 after complaining. */
+/* Runs `body` in a process of its own, passing signals on. Returns its wait status, or -1 with errno set. */
+int run_in_child(int (*body)(const void *data), const void *data);
+/* The same for a program. Returns -1 after complaining. */
 int run_program(char **argv);
 /* Ends as a process with this wait status did. */
 int end_like(int wait_status);

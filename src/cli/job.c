@@ -1,11 +1,13 @@
 /* The traces that one name with %p or %r gives on this host. A probe for one has to keep clear of them all. */
 #include <errno.h>
-#include <fcntl.h>
 #include <glob.h>
-#include <sys/file.h>
+#include <inttypes.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "cli/cli.h"
 #include "collect/collector.h"
 #include "spool/folder.h"
@@ -14,7 +16,7 @@
 
 enum {
     POLL_MS = 20,
-    LOCK_PATIENCE_MS = 120000, /* The user may hold a lock on the folder too. */
+    LOCK_PATIENCE_MS = 300000, /* As long as a probe may take. */
     STARTING_SECONDS = 10      /* From job_announce until the process has its spool, at most. */
 };
 
@@ -35,16 +37,15 @@ static bool expand_start(char out[PATH_MAX], const char *pattern, const char *en
            (path_format(start, "%.*s", (int)(end - pattern), pattern) && output_pattern_expand(out, start));
 }
 
-/* The lock is on the folder that all share, which leaves no file behind. */
+/* The lock is a name for a socket that never listens. It holds for this host, and leaves no file behind. */
 int job_lock(const char *pattern)
 {
-    char shared[PATH_MAX];
-    const char *end = first_difference(pattern);
-    if (!end || !expand_start(shared, pattern, end))
-        return -1;
-    shared[path_base(shared) - shared] = '\0';
-    int fd = open(shared, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    for (int ms = 0; fd >= 0 && ms < LOCK_PATIENCE_MS && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+    struct sockaddr_un name = {AF_UNIX};
+    snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "cuaudit-probe-%016" PRIx64,
+             hash_text(geteuid(), pattern));
+    int fd = first_difference(pattern) ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+    for (int ms = 0;
+         fd >= 0 && ms < LOCK_PATIENCE_MS && bind(fd, (struct sockaddr *)&name, sizeof name) && errno == EADDRINUSE;
          ms += POLL_MS)
         sleep_ms(POLL_MS);
     return fd;

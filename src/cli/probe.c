@@ -20,6 +20,7 @@ enum {
     MOST_CONTEXTS = 64,
     UNATTENDED_SECONDS = 300, /* For a probe that a program or `run` waits for. */
     JOB_PATIENCE_MS = 30000,
+    SILENT_MS = 1000,
     POLL_MS = 100
 };
 
@@ -159,41 +160,49 @@ static void add_uuid(const struct cell *cells, void *options)
     arrput(((struct probe_options *)options)->uuids, xstrdup(or_empty(cells[0].text)));
 }
 
+struct finished_run {
+    const char *pattern, *trace;
+    bool waits_for_job;
+};
+
 /* Keeps the job's lock if it succeeds. Returns false after complaining. */
-static bool await_rest_of_job(const char *pattern, const char *trace)
+static bool await_rest_of_job(const struct finished_run *run)
 {
     char other[PATH_MAX];
-    for (int waited_ms = 0; waited_ms < JOB_PATIENCE_MS; waited_ms += POLL_MS) {
-        int lock = job_lock(pattern);
-        if (!job_find_other_at_work(other, pattern, trace))
+    for (int waited_ms = 0;; waited_ms += POLL_MS) {
+        int lock = job_lock(run->pattern);
+        if (!job_find_other_at_work(other, run->pattern, run->trace))
             return true;
         job_unlock(lock);
+        if (!run->waits_for_job || waited_ms >= JOB_PATIENCE_MS)
+            return !complain("there is no probe, since it would disturb the program of %s", other);
+        if (waited_ms == SILENT_MS)
+            complain("the probe waits for the program of %s to end", other);
         sleep_ms(POLL_MS);
     }
-    return !complain("there is no probe, since it would disturb the program of %s", other);
 }
 
-/* In a process of its own, so that a driver which fails cannot cost the report. */
-void probe_after_run(const char *pattern, const char *trace)
+static int probe_used_devices(const void *data)
 {
-    fflush(NULL);
-    pid_t child = fork();
-    if (child) {
-        int status = 0;
-        if (child < 0 || (waitpid(child, &status, 0) == child && WIFSIGNALED(status)))
-            complain("the probe did not finish");
-        return;
-    }
+    const struct finished_run *run = data;
     alarm(UNATTENDED_SECONDS);
     struct probe_options options = {.is_quick = true};
-    struct store *store = store_open_to_read(trace);
+    struct store *store = store_open_to_read(run->trace);
     store_query(store,
                 "SELECT DISTINCT uuid FROM devices d JOIN objects o ON o.process_id = d.process_id AND o.device = "
                 "d.ordinal "
                 "WHERE o.kind = 'context' AND o.variant <> 'unknown'",
                 add_uuid, &options);
     store_close(store);
-    _exit(options.uuids && await_rest_of_job(pattern, trace) ? probe(&options, trace, NULL) : EXIT_CLEAN);
+    return options.uuids && await_rest_of_job(run) ? probe(&options, run->trace, NULL) : EXIT_CLEAN;
+}
+
+/* In a process of its own, so that neither a driver which fails nor a signal can cost the report. */
+void probe_after_run(const char *pattern, const char *trace, bool waits_for_job)
+{
+    int status = run_in_child(probe_used_devices, &(struct finished_run){pattern, trace, waits_for_job});
+    if (status < 0 || WIFSIGNALED(status))
+        complain("the probe did not finish");
 }
 
 static void add_device(struct probe_options *options, const char *text)

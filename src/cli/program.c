@@ -10,14 +10,6 @@
 
 #include "cli/cli.h"
 
-static _Noreturn void become_program(char **argv, const sigset_t *mask, int error_fd)
-{
-    sigprocmask(SIG_SETMASK, mask, NULL);
-    execvp(argv[0], argv);
-    int error = errno;
-    _exit(write(error_fd, &error, sizeof error) < 0 ? 126 : 127);
-}
-
 static bool is_for_job_control(int number)
 {
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
@@ -35,11 +27,16 @@ static bool is_from_terminal_to_group(const siginfo_t *info)
 
 static void pass_on(pid_t child, const siginfo_t *info)
 {
-    if (info->si_signo == SIGCHLD || is_from_terminal_to_group(info) || info->si_pid == child)
+    if (info->si_signo == SIGCHLD || info->si_pid == child)
         return;
-    if (info->si_code == SI_QUEUE)
+    /* Alone, a program such as timeout would have led the job's group already, and not have left it. */
+    pid_t group = getpgid(child);
+    bool is_for_group = is_from_terminal_to_group(info);
+    if (group == child && (is_for_group || info->si_signo == SIGCONT))
+        killpg(group, info->si_signo);
+    else if (info->si_code == SI_QUEUE)
         sigqueue(child, info->si_signo, info->si_value);
-    else
+    else if (!is_for_group || group != getpgrp())
         kill(child, info->si_signo);
 }
 
@@ -67,47 +64,70 @@ static int wait_passing_signals(pid_t child, const sigset_t *awaited)
             stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
         if (changed)
             continue;
+        /* Pending signals come first, since stopping would discard a SIGCONT among them. */
         siginfo_t info;
-        if (asked_to_stop && (stopped_by == asked_to_stop || (stopped_by && asked_to_stop == SIGTSTP))) {
-            stop_by(asked_to_stop);
-            asked_to_stop = 0;
-        } else if (sigwaitinfo(awaited, &info) > 0) {
+        bool stops = asked_to_stop && (stopped_by == asked_to_stop || (stopped_by && asked_to_stop == SIGTSTP));
+        if (sigtimedwait(awaited, &info, stops ? &(struct timespec){0} : NULL) > 0) {
             pass_on(child, &info);
             if (is_for_job_control(info.si_signo) || info.si_signo == SIGCONT)
                 asked_to_stop = info.si_signo == SIGCONT ? 0 : info.si_signo;
+        } else if (stops) {
+            stop_by(asked_to_stop);
+            asked_to_stop = 0;
         }
     }
 }
 
-int run_program(char **argv)
+int run_in_child(int (*body)(const void *data), const void *data)
 {
-    sigset_t awaited, before;
-    sigfillset(&awaited);
-    int errors[2], error = 0, status = -1;
-    if (pipe2(errors, O_CLOEXEC)) {
-        complain("cannot run %s: %s", argv[0], strerror(errno));
-        return -1;
-    }
-    sigprocmask(SIG_BLOCK, &awaited, &before);
+    sigset_t all, before;
+    sigfillset(&all);
+    fflush(NULL);
+    sigprocmask(SIG_BLOCK, &all, &before);
     /* An inherited SIG_IGN would have the kernel drop the child's status. */
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
     pid_t child = fork();
     if (!child) {
         signal(SIGCHLD, on_child);
-        become_program(argv, &before, errors[1]);
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        _exit(body(data));
     }
-    error = child < 0 ? errno : 0;
-    close(errors[1]);
-    if (child > 0) {
-        if (read(errors[0], &error, sizeof error) != sizeof error)
-            error = 0;
-        status = wait_passing_signals(child, &awaited);
-    }
-    close(errors[0]);
-    /* The signal that ended the program may be pending here too, and must not cost the report. */
-    while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0)
+    int error = errno, status = child < 0 ? -1 : wait_passing_signals(child, &all);
+    /* The signal that ended the child may be pending here too, and must not cost the report. */
+    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
         ;
     sigprocmask(SIG_SETMASK, &before, NULL);
+    errno = error;
+    return status;
+}
+
+struct start {
+    char **argv;
+    int error_fd;
+};
+
+static int become_program(const void *data)
+{
+    const struct start *start = data;
+    execvp(start->argv[0], start->argv);
+    int error = errno;
+    return write(start->error_fd, &error, sizeof error) < 0 ? 126 : 127;
+}
+
+int run_program(char **argv)
+{
+    int errors[2], error = 0;
+    if (pipe2(errors, O_CLOEXEC | O_NONBLOCK)) {
+        complain("cannot run %s: %s", argv[0], strerror(errno));
+        return -1;
+    }
+    int status = run_in_child(become_program, &(struct start){argv, errors[1]});
+    if (status < 0)
+        error = errno;
+    else if (read(errors[0], &error, sizeof error) != sizeof error)
+        error = 0;
+    close(errors[0]);
+    close(errors[1]);
     if (error)
         complain("cannot run %s: %s", argv[0], strerror(error));
     return error ? -1 : status;

@@ -193,8 +193,9 @@ static int audit_program(char **argv, const char *output, struct policy *policy,
     bool collected = await_collector(&link, trace);
     if (wait_status < 0)
         return EXIT_TROUBLE;
+    /* A launcher has to learn of a failure at once. */
     if (collected && probes)
-        probe_after_run(pattern, trace);
+        probe_after_run(pattern, trace, !wait_status);
     enum exit_status status = collected ? report_run(trace, policy, outputs, argv, executable) : EXIT_TROUBLE;
     /* The program's own failure says more than our trouble with it. */
     return status == EXIT_FINDINGS || !wait_status ? (int)status : end_like(wait_status);

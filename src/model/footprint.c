@@ -4,6 +4,10 @@
 #include "base/signature.h"
 #include "model/state.h"
 
+enum {
+    STATUS_BYTES = 64
+};
+
 static int64_t parameter_offset(const char *layout, int64_t index)
 {
     for (; layout && index > 0; index--)
@@ -91,10 +95,10 @@ static struct box array_box(const struct copy_row *copy, const char *origin)
                : box_make((copy)->end##_address, (copy)->width, (copy)->height, (copy)->depth, \
                           (copy)->end##_pitch, (copy)->end##_slice_pitch)
 
-/* A word that the host can poll. */
+/* A status that the host can poll. */
 static bool is_flag(enum memory_class class, int64_t bytes)
 {
-    return (class == MEMORY_PINNED || class == MEMORY_MANAGED) && bytes <= (int64_t)sizeof(uint64_t);
+    return (class == MEMORY_PINNED || class == MEMORY_MANAGED) && bytes <= STATUS_BYTES;
 }
 
 static void add_transfers(struct model *model, struct footprint *footprint, int64_t work_id)

@@ -102,6 +102,7 @@ struct finding {
     struct {
         uint64_t place;       /* See site_facts. */
         int64_t processes;    /* Those that it is for. */
+        const char *names;    /* Theirs. */
         unsigned caveats;     /* Of any of them; see telling.c. */
         const char **repairs; /* An stb_ds array of sentences. */
     } advice;

@@ -17,6 +17,7 @@ static void count_direction(struct audit *audit, const struct call *call, const 
     struct finding *finding = finding_at(audit, &rule_pageable_copy, SEVERITY_NOTE, call, direction, 1);
     finding->bytes = add_saturated(finding->bytes, bytes);
     finding->host_ns = add_saturated(finding->host_ns, host_ns);
+    finding->is_conditional |= call->api->asynchronous;
     if (!arrlen(finding->sites))
         finding_add_site(audit, finding, "copy", call,
                          say(audit, "%s %s", model_call_name(audit->model, call),
@@ -90,10 +91,7 @@ static void describe(const struct telling *telling)
         finding->fix = say(telling->audit,
                            "Allocate the host buffer once with cudaMallocHost, or pin it with cudaHostRegister%s.",
                            uploads && telling->step->is_blocking ? ", and use cudaMemcpyAsync" : "");
-    finding->is_conditional = uploads;
-    if (uploads)
-        arrput(finding->details,
-               "conditional: once the source is pinned, the host must not change it until the copy is done");
+    finding->is_conditional |= uploads;
     tell_speed(telling, "pinned");
     if (telling->cause->price_ns >= NS_PER_MS)
         arrput(finding->details, say(telling->audit, "pinning takes about %s, once, which the saving leaves out",
@@ -105,6 +103,11 @@ static void on_finish(struct audit *audit, struct finding *finding)
     finding->message = say(audit, "%s %s pageable memory moved %s and held the host for %s",
                            format_count(finding->count, "copy", "copies").text, finding->variant,
                            format_bytes(finding->bytes).text, format_duration(finding->host_ns).text);
+    if (finding->is_conditional)
+        arrput(finding->details,
+               !strcmp(finding->variant, FROM)
+                   ? "conditional: once the source is pinned, the host must not change it until the copy is done"
+                   : "conditional: once the target is pinned, the host must not use it until the copy is done");
 }
 
 const struct rule rule_pageable_copy = {

@@ -4,6 +4,11 @@
 #include "base/statistics.h"
 #include "rules/savings.h"
 
+enum {
+    MOST_NAMED = 16, /* Processes. */
+    ROUNDS_VARY = -1
+};
+
 enum caveat {
     CAVEAT_HOST_USES = 1 << 0,
     CAVEAT_TIMER = 1 << 1,
@@ -70,7 +75,7 @@ static bool is_in_several_streams(const struct program *program, const changes *
 }
 
 /* How many newer steps the site of `repair->from` has made when the other site needs one, as with two buffers used
- * in turn. It is 0 unless one wait at that distance serves every need. */
+ * in turn. It is 0 where only a wait for the latest is simple and safe. */
 static int32_t rounds_behind(const struct program *program, const changes *plan, const struct link *repair)
 {
     const struct step *from = &program->steps[repair->from], *to = &program->steps[repair->to];
@@ -91,7 +96,7 @@ static int32_t rounds_behind(const struct program *program, const changes *plan,
         latest = step->ordinal;
         is_spread |= plan[id_of(program, step)] & CHANGE_SPREAD;
     }
-    return least > most || (is_spread && least != most) ? 0 : least;
+    return least == most ? least : least < most && !is_spread ? ROUNDS_VARY : 0;
 }
 
 static const char *repair_text(const struct telling *telling, const changes *plan, const struct link *repair)
@@ -103,6 +108,11 @@ static const char *repair_text(const struct telling *telling, const changes *pla
     if (to->kind == STEP_FREE)
         return say(audit, "Synchronize the device before %s.", second);
     int32_t behind = repair->holds_host ? 0 : rounds_behind(program, plan, repair);
+    if (behind == ROUNDS_VARY)
+        return say(
+            audit,
+            "Record an event for each buffer after %s, and have %s wait for those of the buffers that it uses.",
+            first, second);
     if (behind)
         return say(audit, "Record %d events in turn after %s, and have %s wait for the oldest.", behind + 1, first,
                    second);
@@ -114,13 +124,30 @@ static const char *repair_text(const struct telling *telling, const changes *pla
                is_several ? "them all" : "it");
 }
 
+/* Returns false if the fix has it already. */
+static bool add_to_fix(struct finding *finding, const char *sentence)
+{
+    arr_each(known, finding->advice.repairs)
+        if (!strcmp(*known, sentence))
+            return false;
+    arrput(finding->advice.repairs, sentence);
+    return true;
+}
+
+/* The replay gives each stream's share of a line new streams of its own. */
+static bool moves_from_several_streams(const struct program *program, const struct cause *cause)
+{
+    arr_each(edit, cause->edits)
+        if (edit->change & CHANGES_OF_STREAM &&
+            program->steps[edit->step].stream != program->steps[cause->blamed].stream)
+            return true;
+    return false;
+}
+
 static void tell_repair(const struct telling *telling, const changes *plan, const struct link *repair)
 {
-    const char *text = repair_text(telling, plan, repair);
-    arr_each(known, telling->finding->advice.repairs)
-        if (!strcmp(*known, text))
-            return;
-    arrput(telling->finding->advice.repairs, text);
+    if (!add_to_fix(telling->finding, repair_text(telling, plan, repair)))
+        return;
     const struct step *steps = telling->replay->program->steps, *from = &steps[repair->from];
     if (from->site != telling->step->site && from->site != telling->other->site)
         tell_site(
@@ -156,6 +183,16 @@ static void describe(const struct telling *telling)
     picture_fix(audit, telling->replay, cause, finding);
 }
 
+static void add_process(struct audit *audit, struct finding *finding, const struct process_row *process)
+{
+    const char *name = process->rank >= 0 ? say(audit, "rank %" PRId64, process->rank)
+                                          : say(audit, "process %" PRId64, process->pid);
+    if (finding->advice.processes++ <= MOST_NAMED)
+        finding->advice.names = !finding->advice.names ? name
+                                                       : say(audit, "%s, %s", finding->advice.names,
+                                                             finding->advice.processes > MOST_NAMED ? "..." : name);
+}
+
 void tell_advice(struct audit *audit, const struct replay *replay, const changes *plan, const struct cause *cause)
 {
     const struct rule *rule = cause->owner;
@@ -186,8 +223,10 @@ void tell_advice(struct audit *audit, const struct replay *replay, const changes
     if (is_outdated || !finding->advice.processes)
         describe(&telling);
     finding->advice.place = replay->program->sites[step->site].place;
-    finding->advice.processes++;
+    add_process(audit, finding, replay->program->process);
     finding->advice.caveats |= caveats;
+    if (moves_from_several_streams(replay->program, cause))
+        add_to_fix(finding, "Do that separately for each stream that the line uses now.");
     arr_each(repair, cause->repairs)
         tell_repair(&telling, plan, repair);
 }
@@ -227,7 +266,7 @@ void finish_advice(struct audit *audit, struct finding *finding)
                                    "conditional: this holds in %" PRId64 " of the %" PRId64
                                    " processes that run the line, and the rest may need its order",
                                    finding->advice.processes, processes));
-        finding->fix = say(audit, "%s Do so only in the processes for which it holds.", finding->fix);
+        finding->fix = say(audit, "%s Do so only for %s.", finding->fix, finding->advice.names);
     }
     if (caveats & CAVEAT_PARTS_KERNELS)
         add_doubt(finding, "unverified: that the kernels are independent rests on their arguments alone; run the "

@@ -32,7 +32,7 @@ VERDICTS = {
     "stream-race warning": """
         interprocess_event value_from_elsewhere completion_event kernel_and_memset kernel_reads_a_kernels_output
         flag_copied_to_the_host untyped_kernels_on_fresh_memory kernels_may_share_a_flag flag_in_a_kernels_structure
-        kernel_may_wait_for_the_host""",
+        kernel_may_wait_for_the_host status_copied_to_the_host""",
     "stream-race error, unrecorded-event error": "wait_before_the_record",
     "incidental-sync note": """
         elapsed_time small_pageable_upload async_pageable_download free_of_other_memory free_of_pinned_memory

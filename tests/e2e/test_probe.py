@@ -263,17 +263,29 @@ def test_variable_tries_again_a_while_after_a_probe_that_failed(bench):
         assert probes(5) == 2
 
 
-def test_run_probes_after_the_last_rank_of_its_job(bench):
-    def start(rank, scenario):
-        command = [bench.tool, "run", "--probe", "-o", "%r.db", "--", bench.programs / "process", scenario]
-        return bench.start(*command, env=SMALL_CARDS | {"RANK": rank}, stdin=subprocess.PIPE)
+def start_rank(bench, rank, scenario):
+    command = [bench.tool, "run", "--probe", "-o", "%r.db", "--", bench.programs / "process", scenario]
+    return bench.start(*command, env=SMALL_CARDS | {"RANK": rank}, stdin=subprocess.PIPE)
 
-    with start(0, "serves") as slow:
+
+def test_waiting_for_the_job_costs_neither_a_report_nor_news_of_a_failure(bench):
+    with start_rank(bench, 0, "serves") as slow:
         assert slow.stdout.readline() == "ready\n"
-        with start(1, "clean") as fast:
-            assert fast.stdout.readline() == "ok\n"
-            with pytest.raises(subprocess.TimeoutExpired):
-                fast.wait(2)
+        with start_rank(bench, 1, "exits_with_7") as failing:
+            assert "there is no probe" in failing.communicate(timeout=20)[1]
+        with start_rank(bench, 2, "clean") as ended:
+            assert "the probe waits" in ended.stderr.readline()
+            ended.terminate()
+            assert "cuaudit: 0 errors" in ended.stderr.read()
+        slow.communicate()
+    assert (failing.returncode, ended.returncode) == (7, 0)
+
+
+def test_run_probes_after_the_last_rank_of_its_job(bench):
+    with start_rank(bench, 0, "serves") as slow:
+        assert slow.stdout.readline() == "ready\n"
+        with start_rank(bench, 1, "clean") as fast:
+            assert "the probe waits" in fast.stderr.readline()
             slow.communicate()
             fast.communicate()
     traces = [Trace(bench, bench.folder / f"{rank}.db") for rank in range(2)]

@@ -122,8 +122,9 @@ def test_wait_for_an_interprocess_event_is_never_implied(bench):
 
 @pytest.mark.parametrize("needed", [False, True])
 def test_advice_is_for_the_processes_in_which_it_holds(bench, needed):
-    [finding] = at_line(bench.record("waste", f"wait_that_{'one' if needed else 'no'}_process_needs"), "wait")
-    assert finding["conditional"] == ("Do so only in" in finding["fix"]) == needed
+    trace = bench.record("waste", f"wait_that_{'one' if needed else 'no'}_process_needs")
+    [finding], first = at_line(trace, "wait"), trace.value("SELECT pid FROM processes WHERE id = 1")
+    assert finding["conditional"] == finding["fix"].endswith(f"Do so only for process {first}.") == needed
     assert ("holds in 1 of the 2 processes" in " ".join(finding["details"])) == needed
 
 
@@ -160,6 +161,25 @@ def test_repair_names_the_round_that_gives_the_saving(bench):
     assert f"Record an event after {produce}, and have {consume} wait for it." in finding["fix"]
     assert f"Record 2 events in turn after {consume}, and have {produce} wait for the oldest." in finding["fix"]
     assert finding["saving_ns"] == pytest.approx(before - after, rel=0.01)
+
+
+def test_repair_goes_by_buffer_where_the_round_varies(bench):
+    [finding] = bench.record("waste", "two_buffers_in_short_epochs", env={"STANDIN_SLEEP": 0}).savings()
+    assert "Record an event for each buffer after" in finding["fix"]
+
+
+def test_line_in_several_streams_needs_a_new_one_for_each(bench):
+    [finding] = bench.record("waste", "one_line_in_two_streams").savings()
+    assert finding["fix"].endswith("of its own. Do that separately for each stream that the line uses now.")
+
+
+@pytest.mark.parametrize("direction", ["upload", "download"])
+def test_pinning_for_an_asynchronous_copy_is_conditional_without_a_figure_too(bench, direction):
+    [finding] = bench.record("waste", f"sync_for_a_pageable_{direction}", flags=["--no-timing"]).findings(
+        "pageable-copy"
+    )
+    assert finding["conditional"]
+    assert [detail.endswith("until the copy is done") for detail in finding["details"]] == [True]
 
 
 def test_merged_download_does_not_let_the_host_use_rows_before_they_arrive(bench):

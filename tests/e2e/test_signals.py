@@ -99,9 +99,10 @@ def test_a_program_that_is_stopped_alone_is_continued_alone(bench):
 
 @pytest.mark.standin
 @pytest.mark.parametrize(("act", "number"), [("hang up", signal.SIGHUP), ("interrupt", signal.SIGINT)])
-def test_a_terminal_reaches_the_program_when_run_leads_the_session(bench, act, number):
+@pytest.mark.parametrize("wrapper", [[], ["timeout", 60]], ids=["in our group", "in its own"])
+def test_a_terminal_reaches_the_program_when_run_leads_the_session(bench, act, number, wrapper):
     keyboard, terminal = pty.openpty()
-    waits_on_a_pipe = ["sh", "-c", 'exec "$0" serves <>pipe', bench.programs / "process"]
+    waits_on_a_pipe = [*wrapper, "sh", "-c", 'exec "$0" serves <>pipe', bench.programs / "process"]
     os.mkfifo(bench.folder / "pipe")
     with running(bench, *waits_on_a_pipe, launcher=["setsid", "--ctty"], stdin=terminal) as run:
         os.close(terminal)

@@ -622,6 +622,11 @@ static void signals(void)
         CHECK(cuMemcpyDtoHAsync(pinned, spare, sizeof(uint32_t), a));
         SECOND(b);
     }
+    CASE(status_copied_to_the_host) {
+        FIRST(a);
+        CHECK(cuMemcpyDtoHAsync(pinned, spare, 64, a));
+        SECOND(b);
+    }
     CASE(flag_in_a_kernels_structure) {
         CUfunction scale = load_function("scale");
         FIRST(a);

@@ -683,6 +683,27 @@ static void two_buffers_in_turn(void)
     finish();
 }
 
+static void two_buffers_in_short_epochs(void)
+{
+    set_up();
+    for (int round = 0; round < 10; round++) {
+        CUdeviceptr buffer = round % 5 % 2 ? one : two;
+        CHECK(LAUNCH(spin, 1, a, &buffer));
+        CHECK(LAUNCH(spin, 1, a, &buffer));
+    }
+    finish();
+}
+
+static void one_line_in_two_streams(void)
+{
+    set_up();
+    for (int job = 0; job < 2; job++) {
+        SPIN(job ? a : b, 15);
+        SPIN(job ? a : b, 15);
+    }
+    finish();
+}
+
 static void rows_used_one_by_one(void)
 {
     set_up();
@@ -703,7 +724,8 @@ MAIN(SCENARIO(sync_for_a_pageable_download), SCENARIO(sync_for_a_pageable_upload
      SCENARIO(wait_for_another_process), SCENARIO(wait_that_one_process_needs),
      SCENARIO(wait_that_no_process_needs), SCENARIO(sync_that_one_process_needs),
      SCENARIO(first_launch_behind_a_value), SCENARIO(first_launch_behind_a_graph), SCENARIO(two_buffers_in_turn),
-     SCENARIO(rows_used_one_by_one), SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
+     SCENARIO(rows_used_one_by_one), SCENARIO(two_buffers_in_short_epochs), SCENARIO(one_line_in_two_streams),
+     SCENARIO(needless_wait), SCENARIO(wait_too_late), SCENARIO(needed_wait),
      SCENARIO(needed_wait_for_an_inner_piece), SCENARIO(wait_behind_a_host_function),
      SCENARIO(wait_behind_a_collective), SCENARIO(wait_behind_a_global), SCENARIO(small_kernels_in_line),
      SCENARIO(full_kernels_in_line), SCENARIO(default_stream), SCENARIO(shared_queues), SCENARIO(stalling_free),
