@@ -24,7 +24,8 @@ static void *pin_on_the_default_device(void *unused)
 static void thread_on_device_zero(void)
 {
     pthread_t loader;
-    work_on(getenv("RANK") ? (int)strtol(getenv("RANK"), NULL, 10) : 1);
+    const char *rank = getenv("RANK");
+    work_on(rank ? (int)strtol(rank, NULL, 10) : 1);
     CHECK(pthread_create(&loader, NULL, pin_on_the_default_device, NULL));
     CHECK(pthread_join(loader, NULL));
 }
