@@ -13,7 +13,9 @@ enum {
     EVENTS = 128,
     GRAPHS = 4,
     NODES = 8,
-    PLACE_BITS = 8
+    PLACE_BITS = 8,
+    /* Of offsets and sizes. It keeps each copy larger than a status that the host may poll. */
+    UNIT_BYTES = 8
 };
 
 /* Streams, events and buffers are numbered so that their device is the number modulo DEVICES. */
@@ -133,20 +135,30 @@ static int is(const char *name)
     return !strcmp(step.name, name);
 }
 
+static size_t bytes_of(int units)
+{
+    return (size_t)units * UNIT_BYTES;
+}
+
+static CUdeviceptr address(int buffer, int offset)
+{
+    return buffers[buffer] + bytes_of(offset);
+}
+
 static void run_step(void)
 {
     const int *at = step.at;
     if (is("set")) {
-        CHECK(cuMemsetD8Async(buffers[at[1]] + at[2], step.place, at[3], stream(at[0])));
+        CHECK(cuMemsetD8Async(address(at[1], at[2]), step.place, bytes_of(at[3]), stream(at[0])));
     } else if (is("fill")) {
-        CUdeviceptr target = buffers[at[1]] + at[2];
-        uint32_t words = at[3] / sizeof words;
+        CUdeviceptr target = address(at[1], at[2]);
+        uint32_t words = bytes_of(at[3]) / sizeof words;
         CHECK(LAUNCH(fills[at[0] % DEVICES], words, stream(at[0]), &target, &step.place, &words));
     } else if (is("copy")) {
-        CHECK(cuMemcpyAsync(buffers[at[1]] + at[2], buffers[at[4]] + at[5], at[3], stream(at[0])));
+        CHECK(cuMemcpyAsync(address(at[1], at[2]), address(at[4], at[5]), bytes_of(at[3]), stream(at[0])));
     } else if (is("download")) {
         use(at[0]);
-        CHECK(cuMemcpyDtoH((char *)buffers[at[1]] + at[2], buffers[at[4]] + at[5], at[3]));
+        CHECK(cuMemcpyDtoH((char *)address(at[1], at[2]), address(at[4], at[5]), bytes_of(at[3])));
     } else if (is("record")) {
         CUevent recorded = event(at[1]);
         CHECK(cuEventRecord(recorded, stream(at[0])));
@@ -163,7 +175,7 @@ static void run_step(void)
     } else if (is("graph")) {
         begin_graph(at[0], at[1]);
     } else if (is("node")) {
-        add_node(buffers[at[1]] + at[2], at[3], at[0]);
+        add_node(address(at[1], at[2]), bytes_of(at[3]), at[0]);
     } else if (is("instantiate")) {
         end_graph(&execs[at[0]]);
     } else if (is("launch")) {
