@@ -82,6 +82,15 @@ def collectors_of(bench):
     return [int(process.name) for process in Path("/proc").glob("[0-9]*") if command_line(process) == wanted]
 
 
+def has_ended(pid):
+    """A dying process loses its command line some time before its locks."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+    return "State:\tZ" in status and "Threads:\t1\n" in status
+
+
 class Trace:
     def __init__(self, bench, path, process=None):
         self.bench, self.path, self.process = bench, path, process

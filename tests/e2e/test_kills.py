@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 
 import pytest
-from harness import Trace, collectors_of, find_python, line_of, preloaded, wait_until
+from harness import Trace, collectors_of, find_python, has_ended, line_of, preloaded, wait_until
 
 pytestmark = pytest.mark.standin
 
@@ -19,6 +19,20 @@ REQUEST = [
     "event_record", "stream_wait", "free_async", "destroy", "stream_sync",
 ]  # fmt: skip
 STEPS = 26_000  # Enough for the collector to reuse its chunks.
+
+
+def kill_collectors(bench):
+    collectors = collectors_of(bench)
+    for collector in collectors:
+        with suppress(ProcessLookupError):
+            os.kill(collector, signal.SIGKILL)
+    return collectors
+
+
+def replace_collector(bench):
+    killed = kill_collectors(bench)
+    wait_until(lambda: all(map(has_ended, killed)))
+    bench.start(bench.tool, "collect", bench.folder / "trace.db", stdout=None, stderr=subprocess.DEVNULL)
 
 
 class Server:
@@ -35,11 +49,6 @@ class Server:
 
     def steps(self):
         return struct.unpack("Q", self.counter)[0]
-
-    def kill_collector(self):
-        for collector in collectors_of(self.bench):
-            with suppress(ProcessLookupError):
-                os.kill(collector, signal.SIGKILL)
 
     def check(self, errors=0):
         """The steps are all there, once each and in order, with all that they refer to."""
@@ -72,7 +81,7 @@ def test_kill_at_a_seeded_moment(bench, seed):
         time.sleep(0.0005)
     for victim in victims:
         time.sleep(chance.choice([0, 0, 0.01, 0.05, 0.15]) if victim == "collector" else 0)
-        server.process.kill() if victim == "program" else server.kill_collector()
+        server.process.kill() if victim == "program" else kill_collectors(bench)
     server.check()
     assert "program" in victims or server.steps() == STEPS
 
@@ -84,9 +93,7 @@ def test_each_new_collector_goes_on_from_the_last(bench):
         stored = "SELECT count(*) FROM calls WHERE function = 'take_step'"
         wait_until(lambda: server.trace.value(stored) == done * STEPS)  # noqa: B023
         assert [path.suffix for path in sorted((bench.folder / "trace.db-spool").iterdir())] == [".spool", ".state"]
-        server.kill_collector()
-        wait_until(lambda: not collectors_of(bench))
-        bench.start(bench.tool, "collect", server.trace.path, stdout=None, stderr=subprocess.DEVNULL)
+        replace_collector(bench)
         server.process.stdin.write("\n")
         server.process.stdin.flush()
     trace = server.check(errors=1)
@@ -122,10 +129,7 @@ def test_collectors_are_killed_over_several_processes(bench, seed, max_size):
             server.stdin.write("\n")
             server.stdin.flush()
         time.sleep(chance.uniform(0.1, 1))
-        for collector in collectors_of(bench):
-            os.kill(collector, signal.SIGKILL)
-        wait_until(lambda: not collectors_of(bench))
-        bench.start(bench.tool, "collect", trace.path, stdout=None, stderr=subprocess.DEVNULL)
+        replace_collector(bench)
     for server in chance.sample(servers, len(servers)):
         server.communicate()
     report = trace.report()
@@ -143,7 +147,7 @@ def test_a_wait_outside_the_window_goes_even_if_it_outlasts_a_collector(bench):
     settings = {"CUAUDIT_PROFILER_RANGE": 1, "STANDIN_SLEEP": 1}
     server = Server(bench, "hang_aside=3", "sleep=100", "launches=30000", "join", "_exit", env=settings)
     wait_until(lambda: list(bench.folder.glob("*-spool/*.state")))
-    server.kill_collector()
+    kill_collectors(bench)
     assert server.trace.value("SELECT count(*) FROM calls WHERE line = ?", line_of("hang", "server.c")) == 1
     server.process.communicate()
     assert server.trace.report()["blocked"] == []
@@ -172,7 +176,7 @@ def test_python_lines_survive_a_new_collector(bench):
 def test_other_ends_lose_nothing_even_without_a_collector(bench, end):
     server = Server(bench, f"steps={STEPS}", "read", "steps=100", end, env={"ASAN_OPTIONS": "handle_segv=0"})
     wait_until(lambda: server.steps() == STEPS)
-    server.kill_collector()
+    kill_collectors(bench)
     assert server.check().column("SELECT ending FROM processes") == ["abrupt"]
     assert server.steps() == STEPS + 100
 
@@ -180,7 +184,7 @@ def test_other_ends_lose_nothing_even_without_a_collector(bench, end):
 def test_a_damaged_state_is_a_known_loss(bench):
     server = Server(bench, f"steps={STEPS}", "read", "_exit")
     wait_until(lambda: list(bench.folder.glob("*-spool/*.state")))
-    server.kill_collector()
+    kill_collectors(bench)
     server.process.communicate()
     [state] = bench.folder.glob("*-spool/*.state")
     state.write_bytes(state.read_bytes()[:-100])

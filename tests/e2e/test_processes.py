@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import Trace, collectors_of, preloaded, wait_until
+from harness import Trace, collectors_of, has_ended, preloaded, wait_until
 
 both_ways = pytest.mark.parametrize("bare", [False, True], ids=["run", "bare"])
 
@@ -189,7 +189,7 @@ def test_report_collects_a_spool_that_no_collector_reached(bench):
         bench.record("process", "killed", bare=True, status=-signal.SIGKILL)
         os.kill(collector, signal.SIGKILL)
         server.kill()
-    wait_until(lambda: not collectors_of(bench))
+    wait_until(lambda: has_ended(collector))
     assert trace.report()["summary"]["complete"]
     assert trace.column("SELECT ending FROM processes") == ["abrupt", "abrupt"]
     assert trace.column("SELECT count(*) FROM calls WHERE action = 'memset' GROUP BY process_id") == [10, 10]
