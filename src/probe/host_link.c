@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 
 #include "base/machine.h"
-#include "base/units.h"
 #include "probe/rig.h"
 
 static size_t next_size(const struct rig *rig, size_t bytes, size_t largest)
@@ -11,18 +10,22 @@ static size_t next_size(const struct rig *rig, size_t bytes, size_t largest)
     return bytes >= largest ? 0 : smaller(bytes * factor, largest);
 }
 
-static void measure_curve(struct rig *rig, struct measurement_row row, const struct flow *flows, int count)
+static void plan_curve(struct rig *rig, struct series **plan, struct measurement_row row, const struct flow *flows,
+                       int count)
 {
     size_t largest = smaller(flows->source->bytes, flows->target->bytes);
     bool is_priced_from = row.method == BY_ENGINE && count == 1 && row.memory != IN_WRITE_COMBINED;
     for (size_t bytes = rig->options->is_quick && !is_priced_from ? largest : sizeof(uint32_t); bytes;
          bytes = next_size(rig, bytes, largest)) {
         row.bytes = (int64_t)bytes;
-        rig_progress(rig, "device %d: %s, %s, %s, %s", flows->card->ordinal, word_name(&probe_test_words, row.test),
-                     word_name(&probe_memory_words, row.memory), word_name(&probe_method_words, row.method),
-                     format_bytes(row.bytes).text);
-        measure_flows(rig, row, flows, count);
+        arrput(*plan, series_of(rig, row, flows, count));
     }
+}
+
+static void measure_plan(struct rig *rig, struct series *plan)
+{
+    measure_in_rounds(rig, plan, arrlenu(plan));
+    arrfree(plan);
 }
 
 /* Room for a source and a target. */
@@ -64,9 +67,11 @@ static void measure_memory(struct rig *rig, struct card *card, enum probe_memory
     buffer_clear(rig, &target);
     const struct flow flows[] = {{card, &card->lanes[0], &source, &card->target},
                                  {card, &card->lanes[1], &card->source, &target}};
+    struct series *plan = NULL;
     for (; row.method <= (memory == IN_PAGEABLE ? BY_ENGINE : BY_KERNEL); row.method++)
         for (row.test = TEST_UPLOAD; row.test <= TEST_DUPLEX; row.test++)
-            measure_curve(rig, row, &flows[row.test == TEST_DOWNLOAD], row.test == TEST_DUPLEX ? 2 : 1);
+            plan_curve(rig, &plan, row, &flows[row.test == TEST_DOWNLOAD], row.test == TEST_DUPLEX ? 2 : 1);
+    measure_plan(rig, plan);
     if (memory == IN_PINNED)
         measure_reads(rig, (struct measurement_row){.test = TEST_HOST_READ, card->position, -1, memory, BY_KERNEL},
                       card, &source);
@@ -78,9 +83,12 @@ static void measure_memory(struct rig *rig, struct card *card, enum probe_memory
 
 void measure_host_link(struct rig *rig, struct card *card)
 {
+    const struct flow local = {card, card->lanes, &card->source, &card->target};
+    struct series *plan = NULL;
     for (enum probe_method method = BY_ENGINE; method <= BY_KERNEL; method++)
-        measure_curve(rig, (struct measurement_row){.test = TEST_LOCAL, card->position, -1, IN_DEVICE, method},
-                      &(struct flow){card, card->lanes, &card->source, &card->target}, 1);
+        plan_curve(rig, &plan, (struct measurement_row){.test = TEST_LOCAL, card->position, -1, IN_DEVICE, method},
+                   &local, 1);
+    measure_plan(rig, plan);
     for (enum probe_memory memory = IN_PAGEABLE; memory <= IN_WRITE_COMBINED; memory++)
         measure_memory(rig, card, memory);
 }

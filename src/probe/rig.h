@@ -57,6 +57,17 @@ struct flow {
     struct buffer *source, *target;
 };
 
+/* The samples of one figure. */
+struct series {
+    struct measurement_row row;
+    const struct flow *flows;
+    int count, wanted; /* Of flows, and of samples. */
+    bool is_warm;
+    struct rig rig; /* Its own, for its failure. */
+    int64_t *durations;
+    uint64_t wrong_words;
+};
+
 /* probe.c */
 bool rig_note(struct rig *rig, CUresult result, const char *call);
 /* Returns the failure in words, or NULL, and forgets it. */
@@ -83,6 +94,9 @@ uint64_t buffer_check(struct rig *rig, const struct buffer *target, const struct
 uint64_t card_take_wrong_words(struct rig *rig, struct card *card);
 
 /* transfers.c. These take the test, the devices, the method and the size from `row`. */
+struct series series_of(struct rig *rig, struct measurement_row row, const struct flow *flows, int count);
+/* Adds a row for each. Their samples take turns. */
+void measure_in_rounds(struct rig *rig, struct series *all, size_t count);
 void measure_flows(struct rig *rig, struct measurement_row row, const struct flow *flows, int count);
 /* The latency of the card's loads from the buffer, which is a source. */
 void measure_reads(struct rig *rig, struct measurement_row row, struct card *card, const struct buffer *buffer);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/statistics.h"
+#include "base/units.h"
 #include "probe/rig.h"
 
 enum {
@@ -129,37 +130,81 @@ static struct sample next_sample(const struct flow *flow, enum probe_method meth
     return (struct sample){flow, method, offset, bytes, count};
 }
 
+struct series series_of(struct rig *rig, struct measurement_row row, const struct flow *flows, int count)
+{
+    /* The largest host sizes take most of a probe's time. The smaller ones before them are their warm-up. */
+    bool is_large = row.memory != IN_DEVICE && (size_t)row.bytes >= 256 * MIB;
+    bool is_headline = row.memory == IN_PINNED && row.method == BY_ENGINE && count == 1;
+    return (struct series){row, flows, count, is_large && !is_headline ? 3 : rig_sample_count(rig), is_large};
+}
+
+static bool wants_more(const struct series *series, int due)
+{
+    return (!series->is_warm || arrlen(series->durations) < due) && !series->rig.failure && !series->wrong_words;
+}
+
+static void take_sample(struct series *series)
+{
+    struct rig *rig = &series->rig;
+    struct measurement_row *row = &series->row;
+    const struct flow *flows = series->flows;
+    size_t bytes = row->bytes, room = smaller(flows->source->bytes, flows->target->bytes);
+    size_t enough = row->memory == IN_DEVICE ? 512 * MIB : row->memory == IN_PAGEABLE ? 4 * MIB : 32 * MIB;
+    size_t in_sample = smaller(MOST_IN_SAMPLE, bytes < enough ? smaller(enough, room) / bytes : 1);
+    /* The warm-up has no gate: a first use may make the driver wait for the GPU. */
+    bool is_gated = series->is_warm && !row->problem && row->memory != IN_PAGEABLE;
+    struct sample samples[2];
+    samples[0] = next_sample(flows, row->method, bytes, in_sample);
+    for (int i = 1; i < series->count; i++)
+        samples[i] = next_sample(&flows[i], row->method, bytes, in_sample);
+    int64_t duration_ns = row->memory == IN_PAGEABLE ? time_on_host(rig, samples, series->count)
+                                                     : time_on_gpu(rig, samples, series->count, is_gated);
+    for (int i = 0; i < series->count; i++)
+        series->wrong_words +=
+            buffer_check(rig, flows[i].target, flows[i].source, samples[i].offset, bytes * in_sample);
+    if (is_gated && flows->card->mailbox->gate.timed_out)
+        row->problem = "the calls wait for the GPU, so their cost is included";
+    else if (series->is_warm)
+        arrput(series->durations, duration_ns / (int64_t)in_sample);
+    series->is_warm = true;
+}
+
+static void show_progress(struct rig *rig, const struct series *series)
+{
+    const struct measurement_row *row = &series->row;
+    if (row->peer < 0)
+        rig_progress(rig, "device %d: %s, %s, %s, %s", series->flows->card->ordinal,
+                     word_name(&probe_test_words, row->test), word_name(&probe_memory_words, row->memory),
+                     word_name(&probe_method_words, row->method), format_bytes(row->bytes).text);
+}
+
+/* A link's speed moves by 8% in spells that would cover all the samples of a figure, were they taken in a row. */
+void measure_in_rounds(struct rig *rig, struct series *all, size_t count)
+{
+    int rounds = rig_sample_count(rig);
+    for (struct series *series = all; series < all + count; series++) {
+        series->rig = *rig;
+        rig->failure = CUDA_SUCCESS;
+    }
+    for (int round = 0; round <= rounds; round++)
+        for (struct series *series = all; series < all + count; series++) {
+            /* A small transfer's time is mostly latency, which the others would disturb by cooling the caches. */
+            int due = (size_t)series->row.bytes < MIB ? series->wanted : round * series->wanted / rounds;
+            if (wants_more(series, due))
+                show_progress(rig, series);
+            while (wants_more(series, due))
+                take_sample(series);
+        }
+    for (struct series *series = all; series < all + count; series++) {
+        rig_note(rig, series->rig.failure, series->rig.failed_call);
+        rig_add(rig, series->row, series->durations, series->wrong_words);
+    }
+}
+
 void measure_flows(struct rig *rig, struct measurement_row row, const struct flow *flows, int count)
 {
-    size_t bytes = row.bytes, room = smaller(flows->source->bytes, flows->target->bytes);
-    size_t enough = row.memory == IN_DEVICE ? 512 * MIB : row.memory == IN_PAGEABLE ? 4 * MIB : 32 * MIB;
-    size_t in_sample = smaller(MOST_IN_SAMPLE, bytes < enough ? smaller(enough, room) / bytes : 1);
-    /* The largest host sizes take most of a probe's time. The smaller ones before them are their warm-up. */
-    bool is_large = row.memory != IN_DEVICE && bytes >= 256 * MIB;
-    bool is_headline = row.memory == IN_PINNED && row.method == BY_ENGINE && count == 1;
-    int wanted = is_large && !is_headline ? 3 : rig_sample_count(rig);
-    int64_t *durations = NULL;
-    uint64_t wrong_words = 0;
-    /* The warm-up has no gate: a first use may make the driver wait for the GPU. */
-    for (bool is_warm = is_large, is_gated = is_large && row.memory != IN_PAGEABLE;
-         arrlen(durations) < wanted && !rig->failure && !wrong_words; is_warm = true) {
-        struct sample samples[2];
-        samples[0] = next_sample(flows, row.method, bytes, in_sample);
-        for (int i = 1; i < count; i++)
-            samples[i] = next_sample(&flows[i], row.method, bytes, in_sample);
-        int64_t duration_ns = row.memory == IN_PAGEABLE ? time_on_host(rig, samples, count)
-                                                        : time_on_gpu(rig, samples, count, is_gated);
-        for (int i = 0; i < count; i++)
-            wrong_words +=
-                buffer_check(rig, flows[i].target, flows[i].source, samples[i].offset, bytes * in_sample);
-        bool timed_out = is_gated && flows->card->mailbox->gate.timed_out;
-        if (is_warm && !timed_out)
-            arrput(durations, duration_ns / (int64_t)in_sample);
-        if (timed_out)
-            row.problem = "the calls wait for the GPU, so their cost is included";
-        is_gated = !row.problem && row.memory != IN_PAGEABLE;
-    }
-    rig_add(rig, row, durations, wrong_words);
+    struct series series = series_of(rig, row, flows, count);
+    measure_in_rounds(rig, &series, 1);
 }
 
 void measure_reads(struct rig *rig, struct measurement_row row, struct card *card, const struct buffer *buffer)

@@ -59,6 +59,12 @@ def test_every_kind_of_transfer_is_measured_at_every_size_that_fits(bench):
     assert [name for name in names if f"`{name}`" not in manual] == []
 
 
+def test_a_slow_spell_of_the_link_shows_in_the_spread_and_moves_no_figure(bench):
+    slow_ns = 100_000_000
+    rows = probe(bench, devices=1, slow_copies=8)["measurements"]
+    assert max(row["median_ns"] for row in rows) < slow_ns <= max(row["most_ns"] for row in rows)
+
+
 @pytest.mark.parametrize(
     "files",
     [

@@ -6,6 +6,7 @@ enum {
     PAGEABLE_BYTES_PER_NS = 12,
     PEER_BYTES_PER_NS = 250,
     STAGED_PEER_BYTES_PER_NS = 20,
+    SLOW_COPY_NS = 100 * 1000 * 1000,
     STAGING_BUFFER_BYTES = 2 << 20,
 };
 
@@ -137,7 +138,10 @@ uint64_t copy_run(const CUDA_MEMCPY3D *copy, struct standin_work *report)
     report->from = from.location;
     report->to = to.location;
     report->bytes = copy->WidthInBytes * copy->Height * copy->Depth;
-    return report->bytes / bytes_per_ns(&from, &to);
+    unsigned speed = bytes_per_ns(&from, &to);
+    bool is_slow = settings.slow_copies && speed == PINNED_BYTES_PER_NS && report->bytes >= 1 << 20;
+    settings.slow_copies -= is_slow;
+    return report->bytes / speed + (is_slow ? SLOW_COPY_NS : 0);
 }
 
 static bool syncs_memops(const struct side *side)
