@@ -10,6 +10,8 @@
 
 enum {
     MOST_IN_SAMPLE = 32,
+    FEWEST_SAMPLES = 3,
+    HEADLINE_SAMPLES = 21,
     GATE_PATIENCE_NS = 200 * 1000 * 1000,
     CHASE_STEPS = 1024,
     HOST_CHASE_STRIDE = 2048
@@ -135,7 +137,8 @@ struct series series_of(struct rig *rig, struct measurement_row row, const struc
     /* The largest host sizes take most of a probe's time. The smaller ones before them are their warm-up. */
     bool is_large = row.memory != IN_DEVICE && (size_t)row.bytes >= 256 * MIB;
     bool is_headline = row.memory == IN_PINNED && row.method == BY_ENGINE && count == 1;
-    return (struct series){row, flows, count, is_large && !is_headline ? 3 : rig_sample_count(rig), is_large};
+    int wanted = !is_large ? rig_sample_count(rig) : is_headline ? HEADLINE_SAMPLES : FEWEST_SAMPLES;
+    return (struct series){row, flows, count, wanted, is_large};
 }
 
 static bool wants_more(const struct series *series, int due)
@@ -181,15 +184,18 @@ static void show_progress(struct rig *rig, const struct series *series)
 /* A link's speed moves by 8% in spells that would cover all the samples of a figure, were they taken in a row. */
 void measure_in_rounds(struct rig *rig, struct series *all, size_t count)
 {
-    int rounds = rig_sample_count(rig);
+    int rounds = 1;
     for (struct series *series = all; series < all + count; series++) {
+        rounds = (int)greater(rounds, series->wanted);
         series->rig = *rig;
         rig->failure = CUDA_SUCCESS;
     }
     for (int round = 0; round <= rounds; round++)
         for (struct series *series = all; series < all + count; series++) {
+            int stagger = (int)(series - all) % rounds; /* So that the rounds are about equally long. */
             /* A small transfer's time is mostly latency, which the others would disturb by cooling the caches. */
-            int due = (size_t)series->row.bytes < MIB ? series->wanted : round * series->wanted / rounds;
+            int due =
+                (size_t)series->row.bytes < MIB ? series->wanted : (round * series->wanted + stagger) / rounds;
             if (wants_more(series, due))
                 show_progress(rig, series);
             while (wants_more(series, due))
