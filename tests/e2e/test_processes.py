@@ -68,7 +68,9 @@ def test_abrupt_end_loses_no_call(bench, bare, scenario, status):
 
 def test_threads_that_reuse_handles_give_no_finding(bench):
     trace = bench.record("process", "threads")
-    assert {finding["rule"] for finding in trace.report()["findings"]} <= {"redundant-sync", "implicit-sync"}
+    # The program's own waste. Which of it shows depends on the times, and so on who else uses the GPU.
+    waste = {"redundant-sync", "implicit-sync", "false-dependency"}
+    assert {finding["rule"] for finding in trace.report()["findings"]} <= waste
     lives, handles = trace.rows("SELECT count(*), count(DISTINCT handle) FROM objects WHERE kind = 'event'")[0]
     assert lives == 8 * 500 > handles
     strays = (
