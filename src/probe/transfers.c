@@ -181,10 +181,17 @@ static void show_progress(struct rig *rig, const struct series *series)
                      word_name(&probe_method_words, row->method), format_bytes(row->bytes).text);
 }
 
+static void add_series(struct rig *rig, const struct series *series)
+{
+    rig_note(rig, series->rig.failure, series->rig.failed_call);
+    rig_add(rig, series->row, series->durations, series->wrong_words);
+}
+
 /* A link's speed moves by 8% in spells that would cover all the samples of a figure, were they taken in a row. */
 void measure_in_rounds(struct rig *rig, struct series *all, size_t count)
 {
     int rounds = 1;
+    const struct series *first_to_fail = NULL;
     for (struct series *series = all; series < all + count; series++) {
         rounds = (int)greater(rounds, series->wanted);
         series->rig = *rig;
@@ -200,11 +207,15 @@ void measure_in_rounds(struct rig *rig, struct series *all, size_t count)
                 show_progress(rig, series);
             while (wants_more(series, due))
                 take_sample(series);
+            if (!first_to_fail && series->rig.failure)
+                first_to_fail = series;
         }
-    for (struct series *series = all; series < all + count; series++) {
-        rig_note(rig, series->rig.failure, series->rig.failed_call);
-        rig_add(rig, series->row, series->durations, series->wrong_words);
-    }
+    /* A fault fails all later work too, so the cause's row goes before those of its victims. */
+    if (first_to_fail)
+        add_series(rig, first_to_fail);
+    for (const struct series *series = all; series < all + count; series++)
+        if (series != first_to_fail)
+            add_series(rig, series);
 }
 
 void measure_flows(struct rig *rig, struct measurement_row row, const struct flow *flows, int count)

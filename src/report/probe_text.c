@@ -1,6 +1,7 @@
 /* The probe's tables. A cell is a median, with half the range of its samples. */
 #include <inttypes.h>
 
+#include "base/statistics.h"
 #include "base/units.h"
 #include "report/machine.h"
 #include "report/text_out.h"
@@ -25,7 +26,7 @@ static const struct measurement_row *find(const struct page *page, struct measur
     arr_each(row, page->results->measurements)
         if (row->test == key.test && row->device == key.device && row->peer == key.peer &&
             row->memory == key.memory && row->method == key.method && row->peer_access == key.peer_access &&
-            (!key.bytes || row->bytes == key.bytes))
+            (key.bytes ? row->bytes == key.bytes : !found || row->bytes >= found->bytes))
             found = row;
     return found;
 }
@@ -88,7 +89,23 @@ struct column_key {
     enum probe_method method;
 };
 
-/* The last column has the most sizes. */
+static bool is_in_column(const struct measurement_row *row, const struct column_key *column)
+{
+    return row->test == column->test && row->memory == column->memory && row->method == column->method;
+}
+
+/* The smallest size past `bytes` that any of the columns has, or 0. */
+static int64_t next_size(const struct page *page, int64_t device, const struct column_key *columns, size_t count,
+                         int64_t bytes)
+{
+    int64_t next = 0;
+    arr_each(row, page->results->measurements)
+        for (size_t i = 0; i < count; i++)
+            if (row->device == device && is_in_column(row, &columns[i]) && row->bytes > bytes)
+                next = next ? lesser(next, row->bytes) : row->bytes;
+    return next;
+}
+
 static void put_curves(const struct page *page, int64_t device, const char *title, const struct column_key *columns,
                        size_t count)
 {
@@ -96,18 +113,14 @@ static void put_curves(const struct page *page, int64_t device, const char *titl
     for (size_t i = 0; i < count; i++)
         fprintf(page->out, "%*s", CELL_COLUMNS, columns[i].heading);
     fputc('\n', page->out);
-    const struct column_key *last = &columns[count - 1];
-    arr_each(row, page->results->measurements) {
-        if (row->device != device || row->test != last->test || row->method != last->method)
-            continue;
-        fprintf(page->out, "  %-*s", PEER_COLUMNS, format_bytes(row->bytes).text);
-        for (const struct column_key *column = columns; column <= last; column++)
-            put_cell(
-                page,
-                find(page,
-                     (struct measurement_row){
-                         .test = column->test, device, -1, column->memory, column->method, .bytes = row->bytes}),
-                CELL_COLUMNS, false);
+    for (int64_t bytes = 0; (bytes = next_size(page, device, columns, count, bytes));) {
+        fprintf(page->out, "  %-*s", PEER_COLUMNS, format_bytes(bytes).text);
+        for (const struct column_key *column = columns; column < columns + count; column++)
+            put_cell(page,
+                     find(page,
+                          (struct measurement_row){
+                              .test = column->test, device, -1, column->memory, column->method, .bytes = bytes}),
+                     CELL_COLUMNS, false);
         fputc('\n', page->out);
     }
 }

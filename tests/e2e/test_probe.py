@@ -137,6 +137,23 @@ def test_corruption_is_said_in_words(bench):
     assert "CORRUPTED" in text
 
 
+def test_a_fault_is_blamed_on_the_test_that_caused_it(bench):
+    rows = probe(bench, devices=1, bad_stores=1, status=2)["measurements"]
+    first = next(row for row in rows if row["result"] == "failed")
+    assert (first["test"], first["method"], first["bytes"]) == ("download", "kernel", 4)
+    text = bench.cuaudit("probe", env=SMALL_CARDS | {"STANDIN_DEVICES": 1, "STANDIN_BAD_STORES": 1}, status=2).stdout
+    assert "device 0, first in download: " in text
+
+
+def test_table_of_copies_has_the_sizes_of_every_column(bench):
+    (bench.folder / "proc").mkdir()
+    (bench.folder / "proc/meminfo").write_text("MemAvailable: 16384 kB\n")
+    env = SMALL_CARDS | {"STANDIN_FREE_MIB": 65, "STANDIN_DEVICES": 1, "CUAUDIT_SYSTEM_ROOT": bench.folder}
+    table = bench.cuaudit("probe", "--quick", env=env).stdout.split("one copy")[1].split("\n\n")[0]
+    largest = [(line[:13].strip(), line.split().count("-")) for line in table.splitlines()[-3:]]
+    assert largest == [("1.0 MiB", 0), ("2.0 MiB", 1), ("16.0 MiB", 4)]
+
+
 def test_device_named_twice_gets_two_contexts(bench):
     results = probe(bench, "--quick", "--device", 1, "--device", 1, free_mib=16)
     assert [device["ordinal"] for device in results["devices"]] == [1, 1]

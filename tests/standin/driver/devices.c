@@ -7,6 +7,7 @@
  *   STANDIN_PEER_LIMIT=N            peers that a card has left; 8 by default
  *   STANDIN_PCIE=1                  peers are linked by PCIe, not NVLink
  *   STANDIN_SLOW_COPIES=N           the first N pinned copies of a MiB or more take 100 ms longer
+ *   STANDIN_BAD_STORES=1            the probe's copy kernel faults when it writes to the host
  *   STANDIN_FREE_MIB=N              other processes have left each card this much
  *   STANDIN_MODES=023               each card's compute mode; another process holds one in mode 3
  *   STANDIN_VERSION=N               the driver's version; 13000 by default
@@ -94,6 +95,7 @@ CUresult cuInit(unsigned flags)
                                                  : PEERS_ALL;
     settings.peer_limit = number_from("STANDIN_PEER_LIMIT", 8, 0, 8);
     settings.slow_copies = number_from("STANDIN_SLOW_COPIES", 0, 0, INT_MAX);
+    settings.bad_stores = number_from("STANDIN_BAD_STORES", 0, 0, 1);
     settings.busy_mib = (DEVICE_MEMORY_BYTES >> 20) -
                         number_from("STANDIN_FREE_MIB", DEVICE_MEMORY_BYTES >> 20, 0, DEVICE_MEMORY_BYTES >> 20);
     for (int i = 0; i < MAX_DEVICES && modes[i]; i++)

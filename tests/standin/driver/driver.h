@@ -38,7 +38,7 @@ struct settings {
         PEERS_UPWARD,
         PEERS_CORRUPT
     } peers;
-    int peer_limit, slow_copies, busy_mib, modes[MAX_DEVICES];
+    int peer_limit, slow_copies, bad_stores, busy_mib, modes[MAX_DEVICES];
 };
 
 extern struct settings settings;

@@ -22,6 +22,10 @@ static uint64_t copy(const struct work *work)
     if (!target || !source)
         return 0;
     const struct region *region = region_near(ARGUMENT(0));
+    if (settings.bad_stores && region_is_host(region)) {
+        fault_raise();
+        return 0;
+    }
     memcpy(target, source, ARGUMENT(2));
     target[count - 1] ^=
         settings.peers == PEERS_CORRUPT && !region_is_host(region) && region->device != work->context->device;
