@@ -176,8 +176,12 @@ static int audit_program(char **argv, const char *output, struct policy *policy,
         return complain("cannot run %s: %s", argv[0], strchr(argv[0], '/') ? strerror(errno) : "not found on PATH");
     if (!*output || !output_pattern_anchor(pattern, output) || !output_pattern_expand(trace, pattern))
         return complain("the trace's name is empty or too long");
-    if (variable_is_set("CUAUDIT_EXACT") && !find_sanitizer(sanitizer))
-        return complain("%s", SANITIZER_MISSING);
+    if (variable_is_set("CUAUDIT_EXACT") && !find_sanitizer(sanitizer)) {
+        const char *chosen = getenv("CUAUDIT_SANITIZER");
+        return chosen && *chosen
+                   ? complain("cannot read %s, which CUAUDIT_SANITIZER names; %s", chosen, SANITIZER_MISSING)
+                   : complain("%s", SANITIZER_MISSING);
+    }
     if (!check_limits())
         return EXIT_TROUBLE;
     bool probes = variable_is_set("CUAUDIT_PROBE");

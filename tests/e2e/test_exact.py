@@ -99,6 +99,7 @@ def test_missing_library_is_refused_before_the_program_runs(bench):
         "run", "--exact", "--", bench.programs / "exact", "overlap", env={"CUAUDIT_SANITIZER": "/no/such.so"}
     )
     assert "compute-sanitizer" in line
+    assert "cannot read /no/such.so" in line
     assert bench.files() == []
 
 
