@@ -53,6 +53,7 @@ def test_the_first_message_from_and_to_device_memory_is_checked(bench):
     bench.execute(cuda_part("nvcc"), "-g", "-arch=native", source, "-o", "app", *with_mpi)
     launcher = [root / "bin/mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ucx", "-n", 2]
     env = {"UCX_TLS": "self,sm,cuda_copy,cuda_ipc", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any"}
+    env["OMPI_MCA_opal_cuda_support"] = "true"  # conda-forge's build turns it off.
     bug, fixed = (bench.record(*launcher, "./app", way, name=f"{way}.db", env=env) for way in ("bug", "fixed"))
     assert sorted((f["rule"], f["severity"], f["sites"][0]["line"]) for f in bug.alarms()) == [
         ("host-race", "error", line_of(mark, source)) for mark in ("send", "unpack")

@@ -37,10 +37,12 @@ def found_step_ms(trace):
 @pytest.mark.parametrize("program", FIXES)
 def test_top_finding(bench, program):
     trace = bench.record(*command_for(program))
-    top = trace.savings()[0]
     bare = step_ms(bench.execute(*command_for(program)))
     gains = {rule: bare - step_ms(bench.execute(*command_for(program), rule)) for rule in FIXES[program]}
-    print(f"{program}: {top['rule']} predicts {top['step_saving_ns']} ns; a step of {bare} ms gains {gains}")
+    print(f"{program}: a step of {bare} ms gains {gains}")
+    print(f"audited, the program timed {step_ms(trace.process)} ms, and cuaudit {found_step_ms(trace)} ms")
+    top = trace.savings()[0]
+    print(f"{top['rule']} predicts {top['step_saving_ns']} ns")
     assert top["rule"] == max(gains, key=gains.get)
     assert gains[top["rule"]] == pytest.approx(top["step_saving_ns"] / 1e6, rel=0.35)
     assert found_step_ms(trace) == pytest.approx(step_ms(trace.process), rel=0.02)
