@@ -35,7 +35,7 @@ def test_every_export_of_the_toolkit_is_wrapped(bench, library):
 def test_shim_exports_nothing_else(bench):
     others = {name for name in exports(bench.shim) if not re.match(r"cu[A-Z]|(__)?cuda[A-Z]|cupti[A-Z]", name)}
     ours = {"dlsym", "dlclose", "InitializeInjectionNvtx2", "__asan_default_options", "cuaudit_receive"}
-    ours.add("InitializeInjectionNvtxExtension")
+    ours |= {"InitializeInjectionNvtxExtension", "__gmon_start__"}
     ours.add("_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE")
     ours |= {f"exec{form}" for form in ("l", "le", "lp", "v", "ve", "vp", "vpe")}
     ours |= {"posix_spawn", "posix_spawnp", "system", "popen", "_exit", "_Exit", "quick_exit"}

@@ -176,7 +176,7 @@ def test_probing_finds_what_it_would_without_the_shim(bench):
 
 
 def test_weak_reference_to_an_absent_library_is_null_or_gets_its_status(bench):
-    assert record(bench, "toy_loader", "weak_reference").process.stdout == "-1 77\nok\n"
+    assert record(bench, "toy_loader", "weak_reference").process.stdout == "-1 -1 77\nok\n"
 
 
 def test_window_keeps_the_parents_of_what_it_keeps(bench):

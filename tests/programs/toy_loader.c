@@ -20,6 +20,7 @@ void sum(void);
 int linked_release(void);
 void *find_in_own_scope(const char *name);
 double add_with_namesake(void);
+int weakly_missing(void);
 
 static void by_dlsym(void)
 {
@@ -98,7 +99,8 @@ static void probing(void)
 /* The loader binds a weak reference to the shim's export, which can only refuse a call. */
 static void weak_reference(void)
 {
-    printf("%d %d\n", toyMissing ? toyMissing() : -1, toyAlsoMissing());
+    int in_plugin = FIND(open_library("libnamesake.so", RTLD_LOCAL), weakly_missing)();
+    printf("%d %d %d\n", toyMissing ? toyMissing() : -1, in_plugin, toyAlsoMissing());
 }
 
 MAIN(SCENARIO(by_dlsym), SCENARIO(local), SCENARIO(two_releases), SCENARIO(reloading), SCENARIO(namesake),

@@ -23,3 +23,16 @@ void *find_in_own_scope(const char *name)
     void *volatile found = dlsym(RTLD_DEFAULT, name);
     return found;
 }
+
+__attribute__((weak)) int toyMissing(void);
+static int at_start;
+
+__attribute__((constructor)) static void look_at_start(void)
+{
+    at_start = toyMissing ? toyMissing() : -1;
+}
+
+int weakly_missing(void)
+{
+    return at_start;
+}
