@@ -177,7 +177,12 @@ static bool weigh_alone(struct selection *selection, struct cause *cause)
     cause->is_unverified = needs_kernels && (program->rests_on_arguments || program->has_guessed_extents) &&
                            parts_work(program, cause);
     cause->leaves_kernels = needs_kernels && program->rests_on_arguments && cause->frees_host;
-    cause->saving_ns = saving_of(selection, &trial);
+    if (selection->replay->is_faithful && trial.is_safe) {
+        struct saving saving = replay_saving_in(selection->replay, selection->plan, trial.links, cause->phase);
+        cause->saving_ns = saving.total_ns;
+        cause->steady_saving_ns = greater(0, lesser(saving.steady_ns, saving.total_ns));
+    }
+    arrfree(trial.links);
     return trial.is_safe;
 }
 

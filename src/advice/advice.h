@@ -42,9 +42,10 @@ struct cause {
     bool leaves_timer;   /* Work may get out from between the events that time it. */
     bool is_unverified;  /* It parts kernels from other work, going by their arguments. */
     bool leaves_kernels; /* The host no longer waits for kernels, which may reach its memory without an argument. */
-    struct link *repairs;   /* An stb_ds array, with one for each pair of sites. */
-    int64_t saving_ns;      /* Alone. These two are 0 unless the replay is faithful. */
-    int64_t last_saving_ns; /* If all the other advice is taken first. */
+    struct link *repairs;     /* An stb_ds array, with one for each pair of sites. */
+    int64_t saving_ns;        /* Alone. These three are 0 unless the replay is faithful. */
+    int64_t steady_saving_ns; /* The part of that in the steady state of `phase`. */
+    int64_t last_saving_ns;   /* If all the other advice is taken first. */
 };
 
 struct advice {

@@ -15,7 +15,7 @@ enum change {
     CHANGE_OWN_QUEUE = 1 << 7, /* No other stream shares its hardware queue. */
     CHANGE_PRELOAD = 1 << 8,   /* Its kernel was loaded earlier. */
     CHANGE_GRAPH = 1 << 9,     /* It is part of a graph, which an earlier call launches. */
-    CHANGE_SKIP = 1 << 10,     /* The copy is not made, since the GPU has its bytes. */
+    CHANGE_SKIP = 1 << 10,     /* The copy is not made, since its bytes stay on the GPU. */
     CHANGE_NO_STALL = 1 << 11, /* The host code that samples blame for the pause before it is gone. */
     CHANGES_OF_STREAM = CHANGE_MOVE | CHANGE_SPREAD,
     CHANGES_OF_ORDER = CHANGE_NO_WAIT | CHANGE_NARROW | CHANGES_OF_STREAM | CHANGE_POSTPONE

@@ -47,6 +47,7 @@ struct step {
     int32_t phase;                                /* Counts from 1 if it is in the steady state of one. */
     step_id previous;                             /* In its thread. */
     step_id follows;   /* The record that it waits for, its graph's last launch, or the allocation that it frees. */
+    step_id asker;     /* Of an upload by a library's own thread: the user's call that waits for it. */
     step_id companion; /* Pairs a copy with a wait for its stream that comes at once. */
     float room, load;  /* Its shares of the GPU's places for blocks, and of its throughput. */
     enum step_kind kind : 8;
@@ -61,6 +62,7 @@ struct step {
     bool opens_range; /* It is the first work in an NVTX range that is named like a step. */
     bool is_explicit; /* The user's own line asks for this very call. */
     bool is_mpi;
+    bool loads_code;
     bool is_unknown; /* It may use more than its reach shows. */
 
     /* From data_deps.c. */
@@ -94,6 +96,7 @@ struct stall {
     float share;      /* Of the samples; 0 if there are none. */
     enum thread_state state;
     bool is_input;     /* It waits for a data loader. */
+    bool compiles;     /* The line that leads to the site makes the code that the site loads. */
     bool has_own_line; /* That line does not also lead to the site. */
 };
 
@@ -113,6 +116,7 @@ struct site_facts {
     float most_load;
     bool is_own;   /* A line of the user's leads to it, and not just to set a model up. */
     bool is_mixed; /* Its calls differ, as under a line that runs a whole model. */
+    bool computes; /* It launches other kernels than collectives. */
 };
 
 struct stream_facts {
@@ -136,6 +140,7 @@ struct program {
     step_id last_work; /* On a GPU. */
 
     int64_t shim_ns;         /* What the shim adds around a call. */
+    int64_t queries;         /* To the driver, for each call that submits work, on average. */
     bool is_timed;           /* Nearly all its work has GPU times. */
     double weight;           /* For how many stretches of its length it stands; at least 1. */
     int64_t window;          /* Of the recording. */

@@ -10,11 +10,12 @@
 #define LONGEST_SAMPLE_NS (INT64_C(1) << 36)
 
 enum {
-    MOST_UNTIMED_PERCENT = 1
+    MOST_UNTIMED_PERCENT = 1,
+    MOST_QUERIES = 40 /* For each launch. More come from the set-up of a short run. */
 };
 
 struct process_facts {
-    int64_t *shim_samples, shim_ns;
+    int64_t *shim_samples, shim_ns, queries;
     bool has_mpi, lacks_order;
     struct number_entry *launched; /* Kernels, with their contexts. */
 };
@@ -97,6 +98,27 @@ static void relate_steps(struct program *program, struct process_facts *facts)
     hmfree(last_with_object);
 }
 
+/* JAX uploads a function's arguments on threads of its own, whose stacks hold no line of the user's. */
+static void find_askers(struct program *program)
+{
+    step_id *upload_in = xcalloc(arrlenu(program->streams), sizeof *upload_in);
+    struct number_entry *upload_before = NULL;
+    steps_each(step, program) {
+        bool is_own = program->sites[step->site].is_own;
+        if (step_runs_on_gpu(step)) {
+            upload_in[step->stream] = step->route == ROUTE_UPLOAD && !is_own ? id_of(program, step) : 0;
+        } else if (step->kind == STEP_RECORD && upload_in[step->stream]) {
+            hmput(upload_before, id_of(program, step), upload_in[step->stream]);
+        } else if (step->kind == STEP_EVENT_WAIT && is_own && hmget(upload_before, step->follows)) {
+            struct step *upload = &program->steps[hmget(upload_before, step->follows)];
+            if (!upload->asker && upload->thread != step->thread)
+                upload->asker = id_of(program, step);
+        }
+    }
+    free(upload_in);
+    hmfree(upload_before);
+}
+
 /* A graph's launch, or a copy in pieces, has several. */
 static void add_activity(struct program *program, const struct activity_time *activity)
 {
@@ -163,6 +185,11 @@ static void read_processes(struct finisher *finisher, struct store *store)
         struct process_facts *facts = facts_of(finisher, sample.process_id);
         arrput(facts->shim_samples, greater(0, lesser(sample.duration_ns, NS_PER_SECOND)));
     }
+    cursor_each(struct query_count, count, driver_query_counts(store)) {
+        struct process_facts *facts = facts_of(finisher, count.process_id);
+        int64_t submissions = greater(1, arrlen(facts->shim_samples) * OVERHEAD_SAMPLE_PERIOD);
+        facts->queries = greater(0, lesser(count.count / submissions, MOST_QUERIES));
+    }
     map_each(facts, finisher->processes)
         facts->shim_ns = median_of(&facts->shim_samples, 0);
     cursor_each(int64_t, id, processes_with_mpi(store))
@@ -177,6 +204,7 @@ static void read_processes(struct finisher *finisher, struct store *store)
 static void apply_facts(struct program *program, const struct process_facts *facts)
 {
     program->shim_ns = facts->shim_ns;
+    program->queries = facts->queries;
     program->shares_memory |= facts->has_mpi;
     program->order_incomplete |= facts->lacks_order;
     program->loads_eagerly =
@@ -222,6 +250,7 @@ void programs_finish(struct finisher *finisher, struct program *programs)
         struct process_facts *facts = facts_of(finisher, program->process->id);
         sort_by_call(program);
         relate_steps(program, facts);
+        find_askers(program);
         apply_facts(program, facts);
         add_samples(store, program);
         hmput(index_of, program->process->id, program - programs + 1);

@@ -171,9 +171,9 @@ static int32_t site_of(struct program_reader *reader, struct program *program, c
         uint64_t key = hash_number(seed, (int64_t)place);
         if (!hmget(reading_of(program)->site_of, key)) {
             hmput(reading_of(program)->site_of, key, arrlen(program->sites));
-            arrput(program->sites, ((struct site_facts){call->row.stack_id, kernel_id, place,
-                                                        .is_own = frame && frame->origin == ORIGIN_OWN &&
-                                                                  !stack_moves_model(stack)}));
+            arrput(program->sites,
+                   ((struct site_facts){call->row.stack_id, kernel_id, place,
+                                        .is_own = frame && frame->origin == ORIGIN_OWN && !stack_sets_up(stack)}));
         }
         index = (int32_t)hmget(reading_of(program)->site_of, key);
         if (frame && frame->at.line)
@@ -182,6 +182,7 @@ static int32_t site_of(struct program_reader *reader, struct program *program, c
     struct site_facts *site = &program->sites[index];
     site->is_mixed |= site->kernel_id != kernel_id || stack_borrowed(stack, frame) ||
                       (site->stack_id != call->row.stack_id && step->kind == STEP_KERNEL && !step->is_explicit);
+    site->computes |= step->kind == STEP_KERNEL && !step_is_collective(step);
     site->most_load = step->load > site->most_load ? step->load : site->most_load;
     return index;
 }
@@ -349,6 +350,8 @@ static void describe_work(struct program_reader *reader, struct program *program
              (step->kind <= STEP_SYNC && object->kind == OBJECT_EVENT && event_is_interprocess(object->flags)))
         step->reach = &unknown_reach;
 
+    step->loads_code = action == ACTION_CREATE &&
+                       (strstr(call->api->name, "ModuleLoad") || strstr(call->api->name, "LibraryLoad"));
     if (step->kind == STEP_KERNEL)
         describe_kernel(reader, program, call, step);
     else if (step->kind == STEP_GRAPH)
@@ -418,8 +421,8 @@ void program_reader_add(struct program_reader *reader, const struct call *call)
     if (is_mpi && call->row.work_id)
         step.reach = &effects_of_work(analysis_evidence(reader->analysis), work_of_mpi_call(call))->reach;
     step.site = site_of(reader, program, call, &step);
-    /* The uploads of a model's weights are no loop of the program's. */
-    if (step.kind != STEP_COPY || program->sites[step.site].is_own)
+    /* The uploads of a model's weights, or of a library's tables, are no loop of the program's. */
+    if ((step.kind != STEP_COPY && step.kind != STEP_MEMSET) || program->sites[step.site].is_own)
         markers_mark(&reading_of(program)->markers, reader->model, call, &step);
     arrput(program->steps, step);
     reader->step_count++;

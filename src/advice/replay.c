@@ -7,6 +7,22 @@ static int64_t end_of(struct schedule schedule)
     return end_ns;
 }
 
+/* For each phase, by how much the end of the GPU's work advances over its steady state. Returns an stb_ds array. */
+static int64_t *phase_times_of(const struct program *program, struct schedule schedule)
+{
+    int64_t *times = NULL, end_ns = 0;
+    steps_each(step, program) {
+        while (arrlen(times) <= step->phase)
+            arrput(times, 0);
+        int64_t done_ns = schedule.instants[instant_of(id_of(program, step), POINT_DONE)].time_ns;
+        if (step_has_times(step) && done_ns > end_ns) {
+            times[end_ns ? step->phase : 0] += done_ns - end_ns;
+            end_ns = done_ns;
+        }
+    }
+    return times;
+}
+
 struct replay replay_create(struct program *program)
 {
     struct replay replay = {program};
@@ -17,7 +33,9 @@ struct replay replay_create(struct program *program)
     replay.traced_ns = replay.timing.last_ns - replay.timing.first_ns;
     replay.replayed_ns =
         end_of(schedule_run(program, &replay.timing, NULL, as_is.links, false)) - replay.timing.first_ns;
-    replay.untraced_end_ns = end_of(schedule_run(program, &replay.timing, NULL, as_is.links, true));
+    struct schedule untraced = schedule_run(program, &replay.timing, NULL, as_is.links, true);
+    replay.untraced_phase_ns = phase_times_of(program, untraced);
+    replay.untraced_end_ns = end_of(untraced);
     int64_t allowed_ns = replay.traced_ns / 100 * FAITHFUL_PERCENT;
     replay.is_faithful =
         replay.replayed_ns >= replay.traced_ns - allowed_ns && replay.replayed_ns <= replay.traced_ns + allowed_ns;
@@ -28,6 +46,7 @@ struct replay replay_create(struct program *program)
 void replay_free(struct replay *replay)
 {
     free(replay->timing.steps);
+    arrfree(replay->untraced_phase_ns);
 }
 
 struct schedule replay_as_traced(const struct replay *replay)
@@ -41,4 +60,14 @@ struct schedule replay_as_traced(const struct replay *replay)
 int64_t replay_saving(const struct replay *replay, const changes *plan, const struct link *links)
 {
     return replay->untraced_end_ns - end_of(schedule_run(replay->program, &replay->timing, plan, links, true));
+}
+
+struct saving replay_saving_in(const struct replay *replay, const changes *plan, const struct link *links,
+                               int32_t phase)
+{
+    struct schedule schedule = schedule_run(replay->program, &replay->timing, plan, links, true);
+    int64_t *times = phase_times_of(replay->program, schedule);
+    int64_t steady_ns = phase && phase < arrlen(times) ? replay->untraced_phase_ns[phase] - times[phase] : 0;
+    arrfree(times);
+    return (struct saving){replay->untraced_end_ns - end_of(schedule), steady_ns};
 }

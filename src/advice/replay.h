@@ -8,8 +8,9 @@ struct replay {
     struct timing timing; /* Zeroed if the program has no GPU times. */
     /* From the first call that submits work to the end of the last work. */
     int64_t traced_ns, replayed_ns;
-    int64_t untraced_end_ns; /* Of the unchanged replay, less the tracer's cost. */
-    bool is_faithful;        /* The unchanged replay is close enough to the run for figures to be given. */
+    int64_t untraced_end_ns;    /* Of the unchanged replay, less the tracer's cost. */
+    int64_t *untraced_phase_ns; /* Of each phase's steady state in that; an stb_ds array. */
+    bool is_faithful;           /* The unchanged replay is close enough to the run for figures to be given. */
 };
 
 enum {
@@ -22,6 +23,13 @@ void replay_free(struct replay *replay);
 struct schedule replay_as_traced(const struct replay *replay);
 /* How much sooner the last work would end; it may be negative. */
 int64_t replay_saving(const struct replay *replay, const changes *plan, const struct link *links);
+
+struct saving {
+    int64_t total_ns, steady_ns;
+};
+/* The same, with the part of it that lies in the steady state of one phase. */
+struct saving replay_saving_in(const struct replay *replay, const changes *plan, const struct link *links,
+                               int32_t phase);
 
 /* path.c. A stretch of the critical path, and how much of it no GPU had work. */
 enum stretch_kind {

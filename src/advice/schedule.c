@@ -75,9 +75,12 @@ static struct step_timing changed_timing(const struct run *run, const struct ste
         own.follow_ns = lesser(own.follow_ns, 4 * typical->follow_ns) + late_ns;
     }
     if (run->without_tracer) {
-        own.gap_ns = greater(0, own.gap_ns - run->program->shim_ns - run->program->steps[own.hook].check_ns);
+        int64_t around_ns = run->program->shim_ns + (step_runs_on_gpu(step) ? typical->queries_ns : 0);
+        own.gap_ns = greater(0, own.gap_ns - around_ns - run->program->steps[own.hook].check_ns);
         int64_t *in_call = waits_for_own_work(step, &own) ? &own.submit_ns : &own.call_ns;
-        *in_call -= step_runs_on_gpu(step) ? lesser(typical->profiler_ns, greater(0, *in_call)) : 0;
+        /* A small copy is a quicker call than a launch. */
+        int64_t most_ns = step->kind == STEP_KERNEL ? *in_call : *in_call / 100 * PROFILER_PERCENT;
+        *in_call -= step_runs_on_gpu(step) ? lesser(typical->profiler_ns, greater(0, most_ns)) : 0;
     }
     if (changed & CHANGE_NO_STALL)
         own.gap_ns -= stalled_ns(run->program, step, own.gap_ns);

@@ -99,7 +99,7 @@ void savings_finish(struct savings *savings, struct arena *arena, struct finding
     arr_each(process, savings->pace.processes) {
         job_time_merge(&traced, process->is_rank ? (struct job_time){0, process->span_ns}
                                                  : (struct job_time){process->span_ns});
-        savings->summands += !process->is_rank || !has_ranks;
+        savings->summands += process->is_rank ? !has_ranks : process->span_ns > 0;
         has_ranks |= process->is_rank;
     }
     savings->traced_ns = job_time_ns(traced);

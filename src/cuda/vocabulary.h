@@ -411,6 +411,8 @@ enum observation_flag {
 
 enum {
     NO_DEVICE = -1,
+    /* The shim times itself on one of so many submissions. A prime meets every call of a loop. */
+    OVERHEAD_SAMPLE_PERIOD = 31,
     LONGEST_DISPATCH_NS = 250 * 1000 /* A framework takes up to this long to get from one launch to the next. */
 };
 

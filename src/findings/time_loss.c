@@ -11,6 +11,8 @@
 #include "findings/wording/names.h"
 #include "findings/wording/repairs.h"
 
+#define LEAST_TOLD_SHARE 0.01 /* Of a step, for a loss that the user cannot change. */
+
 void time_loss_add_site(const struct time_loss *loss, const struct step *step, const char *role, const char *label)
 {
     struct call call = model_call(loss->ctx->model, step->call_id);
@@ -107,8 +109,8 @@ static void add_savings(struct rule_context *ctx, struct finding *finding, const
     finding->advice.stretches++;
     if (!cause->phase)
         return;
-    double share = (double)cause->steady_bound_ns / (double)greater(cause->steady_bound_ns, cause->bound_ns);
-    finding->steady_saving_ns = add_saturated(finding->steady_saving_ns, (int64_t)((double)saving_ns * share));
+    finding->steady_saving_ns =
+        add_saturated(finding->steady_saving_ns, weighed(replay->program, cause->steady_saving_ns));
     arr_each(phase, finding->advice.phases)
         if (*phase == cause->phase)
             return;
@@ -192,6 +194,9 @@ void time_loss_finish(struct arena *arena, struct finding *finding, const struct
 {
     divide_by_steps(finding, pace);
     take_as_jobs(finding);
+    if (finding->is_out_of_reach && finding->has_saving && finding->step_share < LEAST_TOLD_SHARE &&
+        !finding->routine)
+        finding->routine = "small losses in libraries";
     arr_each(repair, finding->library_line ? NULL : finding->advice.repairs)
         finding->fix = arena_format(arena, "%s %s", finding->fix, *repair);
     caveats_explain(arena, finding, runners);

@@ -39,6 +39,14 @@ static const char *largest_causes(struct arena *arena, const struct phase *phase
     return text;
 }
 
+static const char *what_keeps_busy(const struct phase *phase)
+{
+    if (greater(phase->copy_ns, phase->collective_ns) / 2 <= phase->other_work_ns)
+        return "so the GPU's own work sets the pace";
+    return phase->copy_ns > phase->collective_ns ? "but mostly with copies to and from the host"
+                                                 : "but mostly in collectives, which also wait for other ranks";
+}
+
 static const char *sentence_of(struct arena *arena, const struct phase *phase, bool needs_place)
 {
     const char *text = arena_format(arena, "%" PRId64 " steps of %s", phase->count - phase->warm_up_count,
@@ -50,10 +58,9 @@ static const char *sentence_of(struct arena *arena, const struct phase *phase, b
     if (!phase->is_timed)
         return text;
     double percent = 100 * phase_busy_share(phase);
-    return percent >= GPU_BOUND_PERCENT
-               ? arena_format(arena, "%s; GPU busy %.0f%%, so the GPU's own work sets the pace", text, percent)
-               : arena_format(arena, "%s; GPU busy %.0f%%; the rest is %s", text, percent,
-                              largest_causes(arena, phase));
+    if (percent >= GPU_BOUND_PERCENT)
+        return arena_format(arena, "%s; GPU busy %.0f%%, %s", text, percent, what_keeps_busy(phase));
+    return arena_format(arena, "%s; GPU busy %.0f%%; the rest is %s", text, percent, largest_causes(arena, phase));
 }
 
 static const char *whole_run_of(struct arena *arena, const struct paced_process *process)
@@ -78,10 +85,13 @@ const char **verdict_sentences(struct arena *arena, const struct pace *pace)
     /* The steps must not pass for the whole run. */
     if (process->busy_ns >= 0 && told_ns < process->span_ns / 4 * 3)
         arrput(sentences, arena_format(arena, "%s%s", phases ? "in all, " : "", whole_run_of(arena, process)));
-    if (sentences && arrlen(pace->processes) > 1)
+    ptrdiff_t workers = 0;
+    arr_each(each, pace->processes)
+        workers += each->span_ns > 0;
+    if (sentences && workers > 1)
         sentences[0] = arena_format(arena, "%s (%s %" PRId64 ", the longest of %td)", sentences[0],
                                     process->rank >= 0 ? "rank" : "process",
-                                    process->rank >= 0 ? process->rank : process->pid, arrlen(pace->processes));
+                                    process->rank >= 0 ? process->rank : process->pid, workers);
     arrfree(phases);
     return sentences;
 }

@@ -163,11 +163,27 @@ bool stack_is_in_trainer(const struct stack *stack)
     return has_python_file(stack, "/transformers/trainer.py");
 }
 
-bool stack_moves_model(const struct stack *stack)
+bool stack_is_in_generate(const struct stack *stack)
+{
+    return has_python_file(stack, "/transformers/generation/utils.py");
+}
+
+bool stack_is_in_cudnn_attention(const struct stack *stack)
 {
     arr_each(frame, stack->frames)
-        if (frame_is_python(frame) && ends_with(or_empty(frame->at.function), "_apply") &&
-            ends_with(frame->at.file, "/torch/nn/modules/module.py"))
+        if (starts_with(or_empty(frame->at.function), "at::_ops::_scaled_dot_product_cudnn_attention"))
             return true;
+    return false;
+}
+
+bool stack_sets_up(const struct stack *stack)
+{
+    arr_each(frame, stack->frames) {
+        const char *function = or_empty(frame->at.function);
+        if (frame_is_python(frame)
+                ? ends_with(function, "_apply") && ends_with(frame->at.file, "/torch/nn/modules/module.py")
+                : starts_with(function, "ncclCommInit"))
+            return true;
+    }
     return false;
 }

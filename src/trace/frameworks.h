@@ -21,8 +21,9 @@ bool stack_wraps_users_call(const struct stack *stack);
  * between the user's Python line and the call. Else the frame of one of NVIDIA's libraries that made it, or NULL.
  */
 const struct frame *stack_acting_library(const struct stack *stack);
-/* Whether the call moves a PyTorch model's parameters, as model.cuda() does. */
-bool stack_moves_model(const struct stack *stack);
+/* Whether the call moves a PyTorch model's parameters, as model.cuda() does, or sets up a communicator of NCCL's.
+ */
+bool stack_sets_up(const struct stack *stack);
 /* Whether it is PyTorch's own bookkeeping at the start of a capture: it clears the graph's random state. */
 bool stack_prepares_capture(const struct stack *stack);
 /* Whether torch.compile made the call. It manages the memory of its graphs itself. */
@@ -33,6 +34,9 @@ bool stack_loads_data(const struct stack *stack);
 bool stack_receives_batch(const struct stack *stack);
 /* Whether Hugging Face's Trainer runs the loop. */
 bool stack_is_in_trainer(const struct stack *stack);
+/* Whether its generate() does. */
+bool stack_is_in_generate(const struct stack *stack);
+bool stack_is_in_cudnn_attention(const struct stack *stack);
 
 enum mpi_nesting {
     OUTSIDE_MPI,

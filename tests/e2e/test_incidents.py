@@ -109,7 +109,7 @@ def test_a_cuda_program_without_the_preload_is_missed_aloud(bench, way):
 
 
 def test_another_program_without_the_preload_is_a_blind_spot(bench):
-    summary = shell(bench, '"$0" steps=13; env -i env; env -i env', 0)
+    summary = shell(bench, '"$0" steps=13; env -i env; env -i env; env -i /sbin/ldconfig -p >/dev/null', 0)
     assert [spot for spot in summary["blind_spots"] if "not recorded" in spot] == [
         "if env or its children used CUDA, that was not recorded: its environment lacks cuaudit's LD_PRELOAD"
     ]

@@ -9,9 +9,10 @@ import pytest
 pytestmark = pytest.mark.gpu
 
 PROGRAMS = Path(__file__).with_name("idle")
-# The fixes that each program can apply. The test measures which is the best.
+# The fixes that each program can apply, after any that its name lists. The test measures which is the best.
 FIXES = {
-    "eager_generate": ["launch-bound"],
+    "eager_generate": ["host-stall"],
+    "eager_generate host-stall": ["launch-bound"],
     "lightning_one_worker": ["host-stall", "pageable-copy"],
     "jax_numpy_batch": ["repeated-copy", "blocking-readback"],
     "numba_host_array": ["repeated-copy", "pageable-copy"],
@@ -21,7 +22,8 @@ FIXES = {
 
 
 def command_for(program):
-    return [shutil.which("python3"), "-B", PROGRAMS / f"{program}.py"]
+    script, *applied = program.split()
+    return [shutil.which("python3"), "-B", PROGRAMS / f"{script}.py", *applied]
 
 
 def step_ms(process):

@@ -103,8 +103,16 @@ static void measure_iteration(const struct paced_stretch *stretch, struct phase 
     phase->measured_count++;
     phase->measured_ns = add_saturated(phase->measured_ns, end_ns - start_ns);
     program->steps[mark[0]].begins_iteration = true;
-    for (step_id id = mark[0]; id < mark[1]; id++)
-        program->steps[id].phase = (int32_t)(phase - stretch->pace->phases) + 1;
+    for (struct step *step = &program->steps[mark[0]]; step < &program->steps[mark[1]]; step++) {
+        step->phase = (int32_t)(phase - stretch->pace->phases) + 1;
+        int64_t work_ns = step_has_times(step) ? step->done_ns - step->start_ns : 0;
+        if (step->route == ROUTE_UPLOAD || step->route == ROUTE_DOWNLOAD)
+            phase->copy_ns = add_saturated(phase->copy_ns, work_ns);
+        else if (step_is_collective(step))
+            phase->collective_ns = add_saturated(phase->collective_ns, work_ns);
+        else
+            phase->other_work_ns = add_saturated(phase->other_work_ns, work_ns);
+    }
     for (const struct idle_time *idle = stretch->idle ? first_idle_after(stretch->idle, start_ns) : NULL;
          idle && idle < stretch->idle + arrlen(stretch->idle) && idle->start_ns < end_ns; idle++) {
         int64_t idle_ns = lesser(idle->end_ns, end_ns) - greater(idle->start_ns, start_ns);

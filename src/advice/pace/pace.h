@@ -11,7 +11,8 @@ struct phase {
     int64_t measured_count, measured_ns;
     bool is_timed;
     int64_t idle_ns[IDLE_CAUSE_COUNT];
-    const char *place;           /* Of a line in it, such as "train.py:31"; may be NULL. */
+    int64_t copy_ns, collective_ns, other_work_ns; /* On the GPU. The copies are to or from the host. */
+    const char *place;                             /* Of a line in it, such as "train.py:31"; may be NULL. */
     const char *host_code_place; /* Where the most idle host code is, such as "at train.py:18"; may be NULL. */
     int64_t host_code_ns;        /* What that place has. */
     uint32_t marker;

@@ -111,6 +111,15 @@ static const char *const texts[][FRAMEWORK_COUNT] = {
          [CUPY] = "Stack the pieces into one array, and copy that.",
          [NUMBA] = "Stack the pieces into one array, and copy that.",
          [JAX] = "Stack the pieces into one array, and copy that."},
+    [FIX_COMPILE_ONCE] =
+        {[CUDA] = "Compile and load each kernel once. Pass what changes from step to step as an argument.",
+         [TORCH] = "Pad the shapes to a few fixed ones, or pass dynamic=True to torch.compile. In a Triton kernel, "
+                   "a value that changes must not be a tl.constexpr.",
+         [CUPY] = "Make the kernel once before the loop, and pass what changes as an argument, not in its source.",
+         [NUMBA] = "Define the kernel once before the loop, and give it arguments of the same types each time.",
+         [JAX] =
+             "Call jax.jit once before the loop, pad the shapes to a few fixed ones, and keep values that change "
+             "out of static_argnums."},
     [FIX_UPLOAD_ONCE] =
         {[CUDA] = "Upload it once before the loop, into a buffer that you keep, and again only when it changes.",
          [TORCH] = "Move the tensor to the GPU once before the loop, or register it as a buffer of the module.",

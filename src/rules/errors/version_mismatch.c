@@ -74,6 +74,12 @@ static bool fell_back(struct rule_context *ctx, const struct failure *failure)
            has_module_loaded_after(ctx->store, failure->call.process->id, failure->last_call_id);
 }
 
+/* NCCL asks for the attributes of all its kernels, to learn which of them this GPU has. */
+static bool only_asks(const struct failure *failure)
+{
+    return failure->by_library && failure->recovered && strstr(failure->api_name, "GetAttribute");
+}
+
 static bool on_failure(struct rule_context *ctx, const struct failure *failure)
 {
     const struct mismatch *mismatch = mismatches;
@@ -84,6 +90,8 @@ static bool on_failure(struct rule_context *ctx, const struct failure *failure)
     /* Without a driver the runtime gives the same answer, and programs use it to fall back on the CPU. */
     if (failure->code == DRIVER_TOO_OLD)
         return driver_version_of(ctx, failure->call.process) > 0 && has_runtime_too_new(ctx, failure->call.process);
+    if (only_asks(failure))
+        return true;
     enum severity severity = fell_back(ctx, failure) ? SEVERITY_NOTE : severity_of_failure(failure);
     struct finding *finding =
         finding_at(ctx, severity, &failure->call, format_text(ctx, "%s %" PRId64, failure->api_name, failure->code),
@@ -178,7 +186,8 @@ const struct rule rule_version_mismatch = {
     .limits = "A runtime that is too new is an error if the process then did no GPU work and exited with a "
               "failure, and a warning if it ended by a signal or _exit. A driver for CUDA 11 or earlier is not "
               "recognized; cuaudit doctor names it. A refused call has the severity that api-error would give it, "
-              "but a refused image is a note if the process loaded another and went on. Runtimes of several major "
+              "but a refused image is a note if the process loaded another and went on. A library may ask about a "
+              "kernel that this GPU lacks. Runtimes of several major "
               "releases in one process are a note.",
     .state_bytes = sizeof(struct state),
     .on_call = on_call,

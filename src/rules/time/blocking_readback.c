@@ -30,7 +30,8 @@ static void find_causes(struct cause_finder *finder)
         struct cause *cause = cause_at(finder, step, SMALL);
         bool is_last = step->ordinal + 1 == program->sites[step->site].count;
         if (!is_last) {
-            cause_edit(finder, cause, step, CHANGE_NO_WAIT);
+            /* A framework's user keeps the value on the GPU, so the copy goes too. */
+            cause_edit(finder, cause, step, CHANGE_NO_WAIT | (builtin_wait(program, step) ? CHANGE_SKIP : 0));
             cause_edit(finder, cause, step->companion ? &program->steps[step->companion] : NULL, CHANGE_NO_WAIT);
         }
         if (drained)

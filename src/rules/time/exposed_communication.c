@@ -26,7 +26,7 @@ static void propose_later_wait(struct cause_finder *finder, const struct step *w
 
 static bool can_move(const struct program *program, const struct step *step)
 {
-    return step_is_collective(step) && is_own_code(program, step) && !program->sites[step->site].is_mixed;
+    return step_is_collective(step) && is_own_code(program, step) && !program->sites[step->site].computes;
 }
 
 static void find_causes(struct cause_finder *finder)

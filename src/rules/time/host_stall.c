@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "findings/rule.h"
 #include "findings/time_loss.h"
+#include "findings/wording/fix_texts.h"
 
 enum {
     FEWEST_PAUSES = 5,
@@ -65,14 +66,14 @@ static bool is_habit(const struct totals *site, const struct stall *stall)
 static bool is_users_to_change(const struct program *program, const struct step *step)
 {
     const struct stall *stall = &program->sites[step->site].stall;
-    return stall->is_input || stall->has_own_line ||
+    return stall->is_input || stall->compiles || stall->has_own_line ||
            (is_own_code(program, step) && !stack_acting_library(model_stack(program->model, step->stack_id)));
 }
 
 /* A server or a paced loop waits on purpose, and nothing in the trace tells that from a slow read. */
 static bool may_be_meant(const struct stall *stall)
 {
-    return !stall->is_input && stall->state != THREAD_RUNNING;
+    return !stall->is_input && !stall->compiles && stall->state != THREAD_RUNNING;
 }
 
 static void find_causes(struct cause_finder *finder)
@@ -120,12 +121,20 @@ static void add_sites(const struct time_loss *loss, const struct stall *stall)
     arrput(loss->finding->sites, site);
     if (innermost.line != site.at.line || strcmp(or_empty(innermost.file), site.at.file) != 0)
         arrput(loss->finding->sites, site_of_stack(loss->ctx, "inner", stall->stack_id, "most often in this line"));
-    time_loss_add_site(loss, loss->step, "next", "the GPU gets its next work after this");
+    if (stall->compiles)
+        arrlast(loss->finding->sites).label = "a kernel is compiled and loaded here";
+    else if (stall->has_own_line)
+        time_loss_add_site(loss, loss->step, "next", "the GPU gets its next work after this");
 }
 
 static const char *fix_of(const struct time_loss *loss, const struct stall *stall)
 {
     const struct stack *stack = model_stack(loss->ctx->model, stall->stack_id);
+    if (stall->compiles)
+        return stack_is_in_cudnn_attention(model_stack(loss->ctx->model, loss->step->stack_id))
+                   ? "cuDNN's attention is compiled for each new length. Call "
+                     "torch.backends.cuda.enable_cudnn_sdp(False), or pad the sequences to a few fixed lengths."
+                   : fix_text(FIX_COMPILE_ONCE, loss->language);
     if (stall->state == THREAD_RUNNING && stack_receives_batch(stack))
         return "The loader's workers keep up, but receiving their batches takes this thread's time. Put fewer, "
                "larger tensors in a batch, or set pin_memory=True, so that another thread receives them.";
@@ -149,10 +158,14 @@ static void describe(const struct time_loss *loss)
 
     struct finding *finding = loss->finding;
     finding->message = format_text(loss->ctx, "the GPU waits for %s, which takes %s a step",
-                                   stall->is_input ? "the data loader" : "host code",
+                                   stall->is_input   ? "the data loader"
+                                   : stall->compiles ? "a compiler"
+                                                     : "host code",
                                    format_duration(site.pause_ns / greater(1, site.loop.iterations - 1)).text);
     finding->fix = fix_of(loss, stall);
     add_sites(loss, stall);
+    if (stall->compiles)
+        return;
     /* A loader's workers already run during the rest of the step, and other host code does not. */
     int64_t rest_ns = greater(1, site.loop.time_ns - site.idle_ns);
     int64_t times = ((stall->is_input ? site.loop.time_ns : site.pause_ns) + rest_ns - 1) / rest_ns;
@@ -169,15 +182,18 @@ static void describe(const struct time_loss *loss)
 
 const struct rule rule_host_stall = {
     .id = "host-stall",
-    .what = "In each step, the GPU has nothing to do while the host computes, or waits for input.",
+    .what =
+        "In each step, the GPU has nothing to do while the host computes, compiles a kernel, or waits for input.",
     .why =
         "The thread that feeds the GPU can do only one thing at a time, and the GPU soon finishes what is queued.",
     .fix = "Give the data loader more workers, or move the work to other threads, to the GPU or out of the loop.",
-    .limits = "It takes five pauses of over 250 us before one call, in which the GPU idles for 15% of a loop's "
-              "time. Unless the thread is blocked, they must come at least every 50 steps. It blames the line that "
-              "most samples show, or else names that call. Baselines and "
-              "suppressions go by the call, since samples vary. Only PyTorch's DataLoader is known as a loader. "
-              "Any other pause is only a note, unless samples show that the thread computes in it.",
+    .limits =
+        "It takes five pauses of over 250 us before one call, in which the GPU idles for 15% of a loop's "
+        "time. Unless the thread is blocked, they must come at least every 50 steps. It blames the line that "
+        "most samples show, or else names that call. Baselines and "
+        "suppressions go by the call, since samples vary. Only PyTorch's DataLoader is known as a loader. "
+        "Any other pause is only a note, unless samples show that the thread computes in it. A pause is taken for "
+        "a compiler's if the same line then loads a module.",
     .blames_host_code = true,
     .find_causes = find_causes,
     .describe = describe,

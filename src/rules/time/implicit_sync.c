@@ -45,6 +45,15 @@ static void propose_copy(struct cause_finder *finder, const struct step *step)
     }
 }
 
+/* Every loop starts with its first launches. Beside its steps they are set-up, and no warning. */
+static bool has_steady_state(const struct program *program)
+{
+    steps_each(step, program)
+        if (step->phase)
+            return true;
+    return false;
+}
+
 static void propose_load(struct cause_finder *finder, const struct step *step)
 {
     const struct step_timing *own = &finder->timing->steps[id_of(finder->program, step)];
@@ -107,6 +116,7 @@ static void describe(const struct time_loss *loss)
                                          loss->other_name, name_of_step_stream(ctx, loss->other));
     loss->finding->fix = fix_of(loss);
     loss->finding->routine = loads ? "first launches" : NULL;
+    loss->finding->is_out_of_reach = loads && !loss->step->phase && has_steady_state(loss->replay->program);
     time_loss_add_site(loss, loss->step, "wait",
                        loads ? "its first launch loads it, which needs an idle GPU" : "the host is held here");
     finding_mark_part(loss->finding, OPERATION_WAIT);

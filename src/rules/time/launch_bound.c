@@ -16,10 +16,11 @@ enum {
 
 static const char GRAPH[] = "graph";
 
+/* A framework's allocator polls its own events, and knows not to during a capture. */
 static bool stops_capture(const struct step *step)
 {
-    return step->awaits || step->is_pageable || step->kind == STEP_ALLOCATE || step->kind == STEP_FREE ||
-           step->kind == STEP_GRAPH;
+    return (step->awaits && (step->kind != STEP_POLL || step->is_explicit)) || step->is_pageable ||
+           step->kind == STEP_ALLOCATE || step->kind == STEP_FREE || step->kind == STEP_GRAPH;
 }
 
 /* A graph takes the place of the framework's dispatch, but not of longer host code, or of the wait for a batch. */
@@ -81,7 +82,7 @@ static void propose_graphs(struct cause_finder *finder, const struct phase_runs 
         cause_count(finder, cause, run->first, 0, run->idle_ns);
     }
     cause->blamed = id_of(finder->program, typical);
-    cause->count = 1;
+    cause->count = loop.iterations;
 }
 
 static void find_causes(struct cause_finder *finder)
@@ -187,13 +188,15 @@ static bool launches_alike(const struct step *one, const struct step *other)
            (one->kind != STEP_KERNEL || (one->object_id == other->object_id && one->load == other->load));
 }
 
-/* Against the phase's last iteration in the stretch. */
+/* Against the phase's last iteration but one in the stretch. A loop may leave work out of its last. */
 static bool shapes_vary(const struct program *program, struct iteration iteration)
 {
     const struct step *last = &arrlast(program->steps);
     while (last->phase != iteration.first->phase)
         last--;
     struct iteration other = iteration_around(program, last);
+    if (other.first[-1].phase == last->phase)
+        other = iteration_around(program, other.first - 1);
     for (const struct step *ours = iteration.first, *theirs = other.first;; ours++, theirs++) {
         while (ours < iteration.end && !step_runs_on_gpu(ours))
             ours++;
@@ -204,6 +207,19 @@ static bool shapes_vary(const struct program *program, struct iteration iteratio
         if (!launches_alike(ours, theirs))
             return true;
     }
+}
+
+/* Where a library runs the loop, only its option can capture the step. */
+static const char *fix_of(const struct time_loss *loss)
+{
+    const struct stack *stack = stack_of(loss->ctx, loss->step);
+    if (stack_is_in_generate(stack))
+        return "Pass cache_implementation=\"static\" to generate(), which then compiles the step and replays it as "
+               "a "
+               "graph.";
+    if (stack_is_in_trainer(stack))
+        return "Set torch_compile_mode=\"reduce-overhead\" in the TrainingArguments. Or use a larger batch.";
+    return fix_text(FIX_USE_GRAPH, loss->language);
 }
 
 static void describe(const struct time_loss *loss)
@@ -220,7 +236,7 @@ static void describe(const struct time_loss *loss)
         format_text(ctx, "the GPU waits for the host's launches: %s for only %s on average",
                     launches > 1 ? format_text(ctx, "a step has %" PRId64 ", and they run", launches) : "each runs",
                     format_duration(gpu_ns / greater(1, launches)).text);
-    finding->fix = fix_text(FIX_USE_GRAPH, loss->language);
+    finding->fix = fix_of(loss);
     time_loss_add_site(loss, loss->step, "launch", "this is one of them");
     const struct frame *line = line_to_capture(loss, iteration);
     if (line && finding->sites) {

@@ -41,8 +41,7 @@ static void mark_if_routine(struct state *state, struct finding *finding, const 
     hmput(state->rounds_of_finding, finding->serial, rounds);
     if (finding->count == 1)
         finding->routine = "small or one-time copies";
-    if (finding->routine && rounds.count >= FEWEST_ROUNDS && finding->bytes >= LEAST_BYTES &&
-        !stack_moves_model(stack))
+    if (finding->routine && rounds.count >= FEWEST_ROUNDS && finding->bytes >= LEAST_BYTES && !stack_sets_up(stack))
         finding->routine = NULL;
 }
 

@@ -11,6 +11,8 @@
 enum {
     FEWEST_REPEATS = 3,
     LEAST_REPEATED_PERCENT = 80,
+    PROMPT_START_NS = 20 * 1000,
+    FARTHEST_STAGING = 16, /* In calls, before its upload. */
     FARTHEST_DOWNLOAD = 64 /* In calls, before the upload that returns it. */
 };
 
@@ -106,7 +108,8 @@ static bool mostly_repeats(const struct series *series)
 /* The shim saw pinned memory at the call. Queued work may have changed it before the copy ran. */
 static bool was_seen_as_copied(struct search *search, const struct step *upload)
 {
-    return upload->is_pageable ||
+    bool ran_at_once = step_has_times(upload) && upload->start_ns <= upload->return_ns + PROMPT_START_NS;
+    return upload->is_pageable || ran_at_once ||
            (!search->has_unknown_work && !hmget(search->is_filled_in_stream, end_of(upload, DIRECTION_READ).space));
 }
 
@@ -151,6 +154,24 @@ static int64_t take_out_buffer(struct search *search, struct cause *cause, const
     return time_ns;
 }
 
+/* A library's thread first copies the user's array to pinned memory. That is the pause in which it runs. */
+static int64_t take_out_staging(struct cause_finder *finder, struct cause *cause, const struct step *upload)
+{
+    const struct program *program = finder->program;
+    const struct step *step = upload;
+    for (int calls = 0; upload->asker && step > program->steps && calls < FARTHEST_STAGING; calls++) {
+        int64_t gap_ns = finder->timing->steps[id_of(program, step)].gap_ns;
+        if (gap_ns > LONGEST_DISPATCH_NS && program->sites[step->site].stall.state == THREAD_RUNNING) {
+            cause_edit(finder, cause, step, CHANGE_NO_STALL);
+            return stalled_ns(program, step, gap_ns);
+        }
+        step = &program->steps[step->previous];
+        if (step_runs_on_gpu(step))
+            break;
+    }
+    return 0;
+}
+
 static void propose_upload(struct search *search, const struct step *upload)
 {
     struct cause_finder *finder = search->finder;
@@ -159,15 +180,21 @@ static void propose_upload(struct search *search, const struct step *upload)
     uint64_t target = end_of(upload, DIRECTION_WRITE).start;
     series->latest = id_of(finder->program, upload);
     (void)hmdel(search->upload_to, target);
-    if (!is_repeat(upload) || !mostly_repeats(series) || !is_own_code(finder->program, upload) ||
+    const struct step *line = upload->asker ? &finder->program->steps[upload->asker] : upload;
+    if (!is_repeat(upload) || !mostly_repeats(series) || !is_own_code(finder->program, line) ||
         !was_seen_as_copied(search, upload))
         return;
     const struct step *download = upload->content == CONTENT_RETURNED ? download_before(search, upload) : NULL;
-    if (upload->content == CONTENT_RETURNED && !download)
+    if (upload->content == CONTENT_RETURNED && (!download || upload->asker))
         return;
-    struct cause *cause = cause_at(finder, upload, download ? ROUND_TRIP : AGAIN);
+    struct cause *cause = cause_at(finder, line, download ? ROUND_TRIP : AGAIN);
     int64_t bound_ns =
         add_saturated(take_out(finder, cause, upload), take_out_buffer(search, cause, upload, earlier));
+    if (upload->asker) {
+        cause_count(finder, cause, line, id_of(finder->program, upload),
+                    add_saturated(bound_ns, take_out_staging(finder, cause, upload)));
+        return;
+    }
     if (download)
         bound_ns = add_saturated(bound_ns, take_out(finder, cause, download));
     else
@@ -226,12 +253,15 @@ static void describe(const struct time_loss *loss)
     struct rule_context *ctx = loss->ctx;
     struct finding *finding = loss->finding;
     bool is_round_trip = loss->cause->variant == ROUND_TRIP;
+    const struct step *upload = is_upload(loss->step) ? loss->step : loss->other;
     finding->message = format_text(ctx,
                                    is_round_trip ? "%s come down from the GPU only to go back unchanged"
                                                  : "the same %s go up to the GPU again and again",
-                                   format_bytes(loss->step->bytes).text);
+                                   format_bytes(upload->bytes).text);
     finding->fix = fix_text(is_round_trip ? FIX_KEEP_ON_GPU : FIX_UPLOAD_ONCE, loss->language);
-    time_loss_add_site(loss, loss->step, "copy", format_text(ctx, "%s uploads them", loss->name));
+    time_loss_add_site(loss, loss->step, "copy",
+                       upload->asker ? "a thread of the framework's uploads them for this line"
+                                     : format_text(ctx, "%s uploads them", loss->name));
     if (is_round_trip)
         time_loss_add_site(loss, loss->other, "download", format_text(ctx, "%s downloads them", loss->other_name));
     if (!is_round_trip && takes_out(loss, STEP_COPY, ROUTE_DOWNLOAD))

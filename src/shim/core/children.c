@@ -48,10 +48,17 @@ static __attribute__((noinline)) void tell_runs(const char *program, const char 
     notice_send(session_runs(), &notice);
 }
 
+/* Python's ctypes.util.find_library runs it with an empty environment. It starts nothing and loads nothing. */
+static bool is_ldconfig(const char *program)
+{
+    return !strcmp(program, "/sbin/ldconfig");
+}
+
 static void check_child(const char *program, char *const *variables)
 {
     int saved_errno = errno;
-    const char *reason = *session_runs() && program ? why_out_of_reach(program, variables) : NULL;
+    const char *reason =
+        *session_runs() && program && !is_ldconfig(program) ? why_out_of_reach(program, variables) : NULL;
     if (reason)
         tell_runs(program, reason);
     errno = saved_errno;

@@ -10,8 +10,7 @@
 #include "shim/stacks/stack.h"
 
 enum {
-    TICKET_THREAD_SHIFT = 40,
-    SAMPLE_PERIOD = 31 /* A prime, so that it meets every call of a loop. */
+    TICKET_THREAD_SHIFT = 40
 };
 
 static enum action action_of(const struct call *call)
@@ -32,7 +31,7 @@ bool call_begin(struct call *call, unsigned api)
     this_thread.busy = true;
     *call = (struct call){.enter = {.api = api, .runtime_api = this_thread.runtime_api}, .saved_errno = errno};
     call->is_timed = action_is_timed(apis[api].action);
-    if (call->is_timed && ++this_thread.calls_since_sample == SAMPLE_PERIOD) {
+    if (call->is_timed && ++this_thread.calls_since_sample == OVERHEAD_SAMPLE_PERIOD) {
         this_thread.calls_since_sample = 0;
         call->sampled_ns = now_ns();
     }

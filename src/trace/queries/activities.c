@@ -19,3 +19,11 @@ struct cursor *overhead_samples(struct store *store)
         "SELECT t.process_id, o.duration_ns FROM raw_overheads o JOIN raw_calls c ON c.id = o.call_id "
         "JOIN raw_threads t ON t.id = c.thread_id");
 }
+
+struct cursor *driver_query_counts(struct store *store)
+{
+    return sql_select(
+        store, struct query_count, "nn",
+        "SELECT n.process_id, CAST(total(n.count) AS INTEGER) FROM raw_call_counts n "
+        "JOIN raw_apis a ON a.id = n.api_id WHERE a.layer = 'driver' AND a.action = 'query' GROUP BY 1");
+}

@@ -14,3 +14,9 @@ struct overhead_sample {
     int64_t process_id, duration_ns;
 };
 struct cursor *overhead_samples(struct store *store);
+
+/* The queries that a process made to the driver, which were only counted. */
+struct query_count {
+    int64_t process_id, count;
+};
+struct cursor *driver_query_counts(struct store *store);

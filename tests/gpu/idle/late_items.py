@@ -5,7 +5,7 @@ from step_clock import StepClock, fixes
 
 RESULTS = 40_960
 
-state = torch.ones(4 << 20, device="cuda")
+state = torch.ones(8 << 20, device="cuda")
 for _ in range(700_000):
     state.mul_(1.0)
 clock, scores, results = StepClock(1, RESULTS - 1, torch.cuda.synchronize), state[:RESULTS], []
