@@ -39,7 +39,7 @@ SHIM := $(BUILD)/lib/libcuaudit.so
 BUNDLED := $(addprefix $(BUILD)/lib/cuaudit/,libunwind.so.8 liblzma.so.5)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
-SHARED_SOURCES := $(patsubst %,src/base/%.c,cupti_path hash machine paths sanitizer_path) $(wildcard src/cuda/*.c) \
+SHARED_SOURCES := $(patsubst %,src/base/%.c,cupti_path hash machine paths sanitizer_path units) $(wildcard src/cuda/*.c) \
 	src/cubin/elf_file.c src/spool/folder.c src/spool/notice.c src/spool/presence.c src/spool/writer.c
 # The folder is among them, so that removing a table is a change too.
 LIBRARY_TABLES := src/shim/libs $(wildcard src/shim/libs/*.table)

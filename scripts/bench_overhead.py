@@ -14,7 +14,13 @@ from measuring import Command, figure, output_of
 from turns import times_in_turns
 
 WORKLOADS = Path(__file__).resolve().parent.parent / "tests/gpu/workloads"
-ONLY_FOR = {"torch.profiler": ("resnet18", "encoder", "gpu-bound"), "memcheck": ("resnet18",)}
+ONLY_FOR = {
+    "torch.profiler": ("resnet18", "encoder", "gpu-bound"),
+    "memcheck": ("resnet18",),
+    "whole-graphs": ("graph", "decode"),
+    "nsys-nodes": ("graph", "decode"),
+    "outside": ("encoder",),
+}
 
 
 def workloads(launches: Path) -> dict[str, Command]:
@@ -24,6 +30,7 @@ def workloads(launches: Path) -> dict[str, Command]:
         "graph": [launches, "graph", "500"],
         "resnet18": [sys.executable, WORKLOADS / "resnet18.py", "10"],
         "encoder": [sys.executable, WORKLOADS / "encoder.py", "20", "2"],
+        "decode": [sys.executable, WORKLOADS / "graph_decode.py", "50"],
         "gpu-bound": [sys.executable, WORKLOADS / "encoder.py", "3", "1024"],
     }
 
@@ -42,9 +49,13 @@ def modes(build: Path) -> dict[str, Command | None]:
         "bare": [],
         "default": [*run, "--"],
         "no-timing": [*run, "--no-timing", "--"],
+        "light": [*run, "--light", "--"],
+        "whole-graphs": [*run, "--whole-graphs", "--"],
+        "outside": [*run, "--profiler-range", "--"],
         "host-races": [*run, "--host-races", "--"],
         "exact": [*run, "--exact", "--"],
         "nsys": [nsys, *profile] if nsys else None,
+        "nsys-nodes": [nsys, *profile, "--cuda-graph-trace=node"] if nsys else None,
         "torch.profiler": ["env", "TORCH_PROFILER=1"],
         "memcheck": [sanitizer, "--tool", "memcheck"] if sanitizer else None,
     }

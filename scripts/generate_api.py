@@ -117,6 +117,12 @@ def flags(entry: Entry) -> str:
     return " | ".join(flag for flag, holds in conditions.items() if holds) or "0"
 
 
+def passes_outside_window(entry: Entry) -> bool:
+    """A call that can block is always recorded, so that a report can say where a thread hangs."""
+    queues = entry.row.action in ("launch", "graph_launch", "event_record", "stream_wait")
+    return queues or (entry.row.action in ("copy", "memset") and "Async" in entry.name)
+
+
 def typed_wrapper(entry: Entry) -> str:
     name, row, parameters = entry.name, entry.row, entry.prototype.parameters
     if len(row.parameters) > len(parameters):
@@ -132,8 +138,9 @@ def typed_wrapper(entry: Entry) -> str:
     if row.statements["first"] and not is_plain_query:
         raise SystemExit(f"api.table gives {name} a `first` statement, which only a plain query can have")
     real = f"real({', '.join(names)})"
-    # A plain query that has failed comes here with its result.
-    outcome, failure = (f"failure ? failure : {real}", ["CUresult failure"]) if is_plain_query else (real, [])
+    has_quick_way = is_plain_query or passes_outside_window(entry)
+    # A call that has failed on the quick way comes here with its result.
+    outcome, failure = (f"failure ? failure : {real}", ["CUresult failure"]) if has_quick_way else (real, [])
     steps = [*before, *row.statements["first"], *row.statements["before"], "call_enter(call)"]
     steps += [f"call_return(call, {outcome})"]
     steps += [f"if (!call->result) {{ {statement}; }}" for statement in row.statements["after"]]
@@ -144,7 +151,7 @@ def typed_wrapper(entry: Entry) -> str:
 static inline CUresult quick_{name}({with_real})
 {{
     CUresult result = CUDA_SUCCESS;
-    if (real && query_begin()) {{
+    if (real && {"" if is_plain_query else "window_passes_work() && "}query_begin()) {{
         {"".join(f"{step}; " for step in row.statements["first"])}result = {real};
         if (query_end(API_{name}, result))
             return CUDA_SUCCESS;
@@ -152,7 +159,7 @@ static inline CUresult quick_{name}({with_real})
     return traced_{name}(real{passed}, result);
 }}
 """
-    wrapper = f"quick_{name}" if is_plain_query else f"traced_{name}"
+    wrapper = f"quick_{name}" if has_quick_way else f"traced_{name}"
     return f"""
 static __attribute__((noinline)) CUresult traced_{name}({", ".join([with_real, *failure])})
 {{
@@ -163,7 +170,7 @@ static __attribute__((noinline)) CUresult traced_{name}({", ".join([with_real, *
         return {outcome};
 {body}    return call_end(call);
 }}
-{quick if is_plain_query else ""}
+{quick if has_quick_way else ""}
 EXPORTED CUresult {name}({signature})
 {{
     return {wrapper}(binding_target(API_{name}, 0, __builtin_return_address(0)){passed});

@@ -144,6 +144,7 @@ struct program {
     bool is_timed;           /* Nearly all its work has GPU times. */
     double weight;           /* For how many stretches of its length it stands; at least 1. */
     int64_t window;          /* Of the recording. */
+    bool is_between_spells;  /* Under --light. It has no GPU times, and a timed stretch may stand for it. */
     bool has_edges;          /* The process had work outside the stretch. */
     bool order_incomplete;   /* It lacks calls, or has order that the steps and dependencies do not hold. */
     bool rests_on_arguments; /* As in struct reach, for some step. */

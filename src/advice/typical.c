@@ -42,7 +42,8 @@ static struct example example_of(const struct program *program)
 static double distance_to(const struct example *example, const struct example *other)
 {
     const struct program *ours = &example->program, *theirs = &other->program;
-    if (ours->process != theirs->process || ours->is_timed != theirs->is_timed ||
+    bool estimates = theirs->is_between_spells && ours->is_timed;
+    if (ours->process != theirs->process || (ours->is_timed != theirs->is_timed && !estimates) ||
         ours->order_incomplete != theirs->order_incomplete || example->span_ns <= 0)
         return -1;
     double difference = 0;
@@ -52,7 +53,7 @@ static double distance_to(const struct example *example, const struct example *o
             return -1;
         if (has_site)
             difference += fabs(example->costs[i].host_ns - other->costs[i].host_ns) +
-                          fabs(example->costs[i].gpu_ns - other->costs[i].gpu_ns);
+                          (estimates ? 0 : fabs(example->costs[i].gpu_ns - other->costs[i].gpu_ns));
     }
     return difference * (double)arrlen(ours->steps) / example->span_ns;
 }
@@ -73,6 +74,21 @@ static struct example *closest_to(const struct typical *typical, const struct ex
     return least <= tolerance ? closest : NULL;
 }
 
+/* Any timed example is better than a replay without times. */
+static struct example *closest_timed_to(const struct typical *typical, const struct example *other)
+{
+    struct example *closest = NULL;
+    double least = INFINITY;
+    arr_each(example, other->program.is_between_spells ? typical->examples : NULL) {
+        double distance = example->program.is_timed ? distance_to(example, other) : -1;
+        if (distance >= 0 && distance < least) {
+            closest = example;
+            least = distance;
+        }
+    }
+    return closest;
+}
+
 static void example_free(struct example *example)
 {
     program_free(&example->program);
@@ -90,17 +106,41 @@ static void visit_oldest(struct typical *typical, ptrdiff_t count)
         arrdeln(typical->examples, 0, count);
 }
 
+/* Frees the other. Work without GPU times runs faster, so there its calls count and not its time. */
+static void stand_for(struct example *example, struct example *other)
+{
+    struct program *ours = &example->program, *theirs = &other->program;
+    ours->weight += theirs->weight * (ours->is_timed == theirs->is_timed
+                                          ? other->span_ns / example->span_ns
+                                          : (double)arrlen(theirs->steps) / (double)arrlen(ours->steps));
+    for (ptrdiff_t i = 1; i < lesser(arrlen(theirs->sites), arrlen(ours->sites)); i++)
+        ours->sites[i].count_elsewhere += theirs->sites[i].count + theirs->sites[i].count_elsewhere;
+    example_free(other);
+}
+
+/* A loop may begin between two spells, before any timed stretch has its lines. */
+static void take_over_untimed(struct typical *typical, struct example *timed)
+{
+    for (ptrdiff_t i = arrlen(typical->examples); i-- > 0;) {
+        struct example *earlier = &typical->examples[i];
+        if (!earlier->program.is_between_spells || distance_to(timed, earlier) < 0)
+            continue;
+        typical->step_count -= arrlen(earlier->program.steps);
+        stand_for(timed, earlier);
+        arrdel(typical->examples, i);
+    }
+}
+
 void typical_add(struct typical *typical, struct program *program)
 {
     struct example added = example_of(program);
-    struct example *example = closest_to(typical, &added);
-    if (example) {
-        example->program.weight += added.span_ns / example->span_ns;
-        for (ptrdiff_t i = 1; i < lesser(arrlen(program->sites), arrlen(example->program.sites)); i++)
-            example->program.sites[i].count_elsewhere += program->sites[i].count;
-        example_free(&added);
+    struct example *example = closest_timed_to(typical, &added);
+    if (example || (example = closest_to(typical, &added))) {
+        stand_for(example, &added);
         return;
     }
+    if (program->is_timed)
+        take_over_untimed(typical, &added);
     arrput(typical->examples, added);
     typical->step_count += arrlen(program->steps);
     while (typical->step_count > MOST_KEPT_STEPS || arrlen(typical->examples) > MOST_EXAMPLES)

@@ -98,13 +98,16 @@ static void check_process(struct rule_context *ctx, const struct process_row *pr
 
 static void check_gap(struct rule_context *ctx, const struct gap_row *gap)
 {
+    if (gap->kind == GAP_UNTIMED)
+        coverage_add_blind_spot(ctx->coverage, "--light took GPU times only in short spells, so busy shares and "
+                                               "savings are estimates for the rest of the run");
     if (gap->kind >= GAP_PAUSED)
         return;
     if (gap->kind == GAP_NOT_EXACT)
         coverage_mark_incomplete(ctx->coverage, ctx->arena, gap->reason);
     if (gap->kind == GAP_CALLS_LOST)
         coverage_add_lost_calls(ctx->coverage, ctx->arena, gap->reason);
-    else if (gap->kind == GAP_UNDECODED || gap->kind == GAP_NOT_EXACT)
+    else if (gap->kind == GAP_UNDECODED || gap->kind == GAP_NOT_EXACT || gap->kind == GAP_PARTLY_WATCHED)
         coverage_add_blind_spot(ctx->coverage, format_text(ctx, "%s", gap->reason));
     else
         coverage_add_blind_spot(ctx->coverage, format_text(ctx, "GPU times are missing: %s", gap->reason));

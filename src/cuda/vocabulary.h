@@ -150,7 +150,8 @@
 #define ACTIVITY_KINDS(X) \
     X(ACTIVITY_KERNEL, "kernel") \
     X(ACTIVITY_COPY, "copy") \
-    X(ACTIVITY_MEMSET, "memset")
+    X(ACTIVITY_MEMSET, "memset") \
+    X(ACTIVITY_GRAPH, "graph")
 
 /* What a trace lacks. Only GAP_CALLS_LOST and GAP_NOT_EXACT make it incomplete. Work and waits were left out on
  * purpose from each pause to the next resumption, and before a trim; the last kind says that a wait for a value
@@ -161,10 +162,13 @@
     X(GAP_TIMING_LOST, "timing_lost") \
     X(GAP_UNDECODED, "undecoded") \
     X(GAP_NOT_EXACT, "not_exact") \
+    X(GAP_PARTLY_WATCHED, "partly_watched") \
     X(GAP_PAUSED, "paused") \
     X(GAP_RESUMED, "resumed") \
     X(GAP_TRIMMED, "trimmed") \
-    X(GAP_WAITS_LEFT_OUT, "waits_left_out")
+    X(GAP_WAITS_LEFT_OUT, "waits_left_out") \
+    X(GAP_UNTIMED, "untimed") \
+    X(GAP_TIMED, "timed")
 
 /* What a kernel did to memory, or a library call does. An atomic both reads and writes. */
 #define ACCESSES(X) \

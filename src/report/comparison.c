@@ -75,7 +75,7 @@ static void read_pace(struct comparison *comparison, enum run_side side, const s
 {
     const struct paced_process *process = pace_longest_process(pace);
     const struct phase **phases = process ? pace_main_phases(pace, process) : NULL;
-    bool is_timed = phases ? phases[0]->is_timed : process && process->busy_ns >= 0;
+    bool is_timed = phases ? phase_is_timed(phases[0]) : process && process->busy_ns >= 0;
     double busy = !is_timed ? 0
                   : phases  ? phase_busy_share(phases[0])
                             : (double)process->busy_ns / (double)process->span_ns;

@@ -13,11 +13,6 @@ enum {
     GPU_BOUND_PERCENT = 90
 };
 
-static int64_t idle_ns_of_step(const struct phase *phase, enum idle_cause cause)
-{
-    return phase->idle_ns[cause] / greater(1, phase->measured_count);
-}
-
 static const char *largest_causes(struct arena *arena, const struct phase *phase)
 {
     const char *text = "";
@@ -27,13 +22,13 @@ static const char *largest_causes(struct arena *arena, const struct phase *phase
         for (enum idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
             if (!is_told[cause] && (largest == IDLE_CAUSE_COUNT || phase->idle_ns[cause] > phase->idle_ns[largest]))
                 largest = cause;
-        if (told && phase->idle_ns[largest] < phase->measured_ns / 100 * LEAST_CAUSE_PERCENT)
+        if (told && phase->idle_ns[largest] < phase->timed_ns / 100 * LEAST_CAUSE_PERCENT)
             break;
         is_told[largest] = true;
         bool has_place = largest == IDLE_HOST_CODE && phase->host_code_ns > phase->idle_ns[largest] / 2;
         const char *place = has_place ? phase->host_code_place : NULL;
         text = arena_format(arena, "%s%s%s %s%s%s", text, told ? ", " : "",
-                            format_duration(idle_ns_of_step(phase, largest)).text, idle_cause_names[largest].words,
+                            format_duration(phase_idle_ns(phase, largest)).text, idle_cause_names[largest].words,
                             place ? " " : "", or_empty(place));
     }
     return text;
@@ -55,7 +50,7 @@ static const char *sentence_of(struct arena *arena, const struct phase *phase, b
         text = arena_format(arena, "%s at %s", text, phase->place);
     if (phase->warm_up_count)
         text = arena_format(arena, "%s, after %" PRId64 " to warm up", text, phase->warm_up_count);
-    if (!phase->is_timed)
+    if (!phase_is_timed(phase))
         return text;
     double percent = 100 * phase_busy_share(phase);
     if (percent >= GPU_BOUND_PERCENT)
@@ -98,15 +93,15 @@ const char **verdict_sentences(struct arena *arena, const struct pace *pace)
 
 json_t *json_of_phase(const struct paced_process *process, const struct phase *phase)
 {
-    json_t *idle = phase->is_timed ? json_object() : json_null();
-    for (enum idle_cause cause = 0; phase->is_timed && cause < IDLE_CAUSE_COUNT; cause++)
-        json_object_set_new(idle, idle_cause_names[cause].key, json_integer(idle_ns_of_step(phase, cause)));
+    json_t *idle = phase_is_timed(phase) ? json_object() : json_null();
+    for (enum idle_cause cause = 0; phase_is_timed(phase) && cause < IDLE_CAUSE_COUNT; cause++)
+        json_object_set_new(idle, idle_cause_names[cause].key, json_integer(phase_idle_ns(phase, cause)));
     return json_pack("{s:I, s:o, s:o, s:I, s:I, s:I, s:I, s:o, s:o}", "pid", (json_int_t)process->pid, "rank",
                      process->rank >= 0 ? json_integer(process->rank) : json_null(), "name",
                      json_text(phase->place), "steps", (json_int_t)(phase->count - phase->warm_up_count), "step_ns",
                      (json_int_t)phase_step_ns(phase), "warm_up_steps", (json_int_t)phase->warm_up_count,
                      "warm_up_ns", (json_int_t)phase->warm_up_ns, "busy_share",
-                     phase->is_timed ? json_real(phase_busy_share(phase)) : json_null(), "idle_ns", idle);
+                     phase_is_timed(phase) ? json_real(phase_busy_share(phase)) : json_null(), "idle_ns", idle);
 }
 
 json_t *verdict_json(const struct pace *pace)

@@ -6,6 +6,7 @@
 #include "shim/driver/host_buffers.h"
 #include "shim/driver/images.h"
 #include "shim/driver/startup.h"
+#include "shim/driver/window.h"
 #include "shim/libs/communicators.h"
 #include "shim/libs/library_call.h"
 #include "shim/modes/contents.h"
@@ -19,6 +20,7 @@
 const struct part *const all_parts[] = {
     &stacks_part,
     &driver_part,
+    &window_part,
     &images_part,
     &host_buffers_part,
     &no_code_mode,

@@ -26,7 +26,7 @@ enum {
     CHUNKS_PER_SEGMENT = 16,
     SEGMENT_BYTES = CHUNK_BYTES * CHUNKS_PER_SEGMENT,
     MAX_SEGMENTS = 8192,
-    RESIDENT_SEGMENTS = 6, /* In a longer spool, each side unmaps the pages that it is done with. */
+    RESIDENT_SEGMENTS = 6, /* Beyond these, pages are unmapped after their use. */
     MAX_RECORD_BYTES = 192 * 1024,
     MAX_TEXT_BYTES = 32 * 1024,
 };

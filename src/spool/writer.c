@@ -14,6 +14,7 @@
 
 enum {
     CREATE_ATTEMPTS = 20,
+    RESIDENT_CHUNKS = RESIDENT_SEGMENTS * CHUNKS_PER_SEGMENT,
     CACHE_LINE_BYTES = 64,
     PREFETCH_BYTES = 512
 };
@@ -136,21 +137,26 @@ static struct chunk *chunk_at(const struct spool_writer *writer, uint32_t index)
     return (struct chunk *)(segment + (size_t)(index % CHUNKS_PER_SEGMENT) * CHUNK_BYTES);
 }
 
-static struct chunk *find_free_chunk(struct spool_writer *writer)
+/* Returns its index, or -1. */
+static int64_t find_free_chunk(struct spool_writer *writer)
 {
     uint32_t count = writer->segment_count * CHUNKS_PER_SEGMENT;
+    /* The first ones are still mapped and in the cache. A fresh page costs the program a fault. */
+    for (uint32_t index = 0; index < count && index < RESIDENT_CHUNKS; index++)
+        if (chunk_at(writer, index)->state == CHUNK_FREE)
+            return index;
     for (uint32_t tried = 0; tried < count; tried++) {
-        struct chunk *chunk = chunk_at(writer, writer->next_chunk++ % count);
-        if (chunk->state == CHUNK_FREE)
-            return chunk;
+        uint32_t index = writer->next_chunk++ % count;
+        if (chunk_at(writer, index)->state == CHUNK_FREE)
+            return index;
     }
     int error = add_segment(writer);
     if (error) {
         writer->header->cut_off = error;
-        return NULL;
+        return -1;
     }
     writer->next_chunk = count + 1;
-    return chunk_at(writer, count);
+    return count;
 }
 
 static void take_chunk(struct spool_writer *writer, struct spool_cursor *cursor)
@@ -158,7 +164,9 @@ static void take_chunk(struct spool_writer *writer, struct spool_cursor *cursor)
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&writer->lock);
-    cursor->chunk = find_free_chunk(writer);
+    int64_t index = find_free_chunk(writer);
+    cursor->chunk = index < 0 ? NULL : chunk_at(writer, (uint32_t)index);
+    cursor->is_resident = index < RESIDENT_CHUNKS;
     if (cursor->chunk) {
         if (!cursor->thread)
             cursor->thread = ++writer->threads;
@@ -189,7 +197,7 @@ void *spool_reserve(struct spool_writer *writer, struct spool_cursor *cursor, si
     }
     if (!cursor->chunk || cursor->used + bytes > CHUNK_CAPACITY) {
         /* While the collector lags, what waits for it need not count as the program's memory. */
-        if (cursor->chunk && writer->header->segments > RESIDENT_SEGMENTS)
+        if (cursor->chunk && !cursor->is_resident)
             madvise(cursor->chunk, CHUNK_BYTES, MADV_DONTNEED);
         spool_seal(cursor);
         take_chunk(writer, cursor);

@@ -22,6 +22,7 @@ struct spool_writer {
 struct spool_cursor {
     struct chunk *chunk;
     uint32_t thread, sequence, used;
+    bool is_resident; /* The chunk stays mapped when it is full. */
 };
 
 /* Creates the spool for `trace`. Returns 0 or -errno. A forked child does not inherit the mappings. */

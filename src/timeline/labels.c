@@ -190,8 +190,10 @@ static void describe_launch(struct labels *labels, struct arena *arena, int64_t 
 
 static void describe_activity(struct labels *labels, const struct activity_row *activity, struct label *label)
 {
-    static const enum category categories[] = {
-        [ACTIVITY_KERNEL] = CATEGORY_KERNEL, [ACTIVITY_COPY] = CATEGORY_COPY, [ACTIVITY_MEMSET] = CATEGORY_MEMSET};
+    static const enum category categories[] = {[ACTIVITY_KERNEL] = CATEGORY_KERNEL,
+                                               [ACTIVITY_COPY] = CATEGORY_COPY,
+                                               [ACTIVITY_MEMSET] = CATEGORY_MEMSET,
+                                               [ACTIVITY_GRAPH] = CATEGORY_KERNEL};
     const char *kernel = store_get(labels->store, kernel, activity->kernel_id)->name;
     label->category = categories[activity->kind];
     label->name = kernel ? kernel : word_name(&activity_kind_words, activity->kind);

@@ -56,11 +56,12 @@ def rules_of(trace, *options):
 
 
 def test_steps_savings_and_tables_are_those_of_a_recorded_window(bench):
-    whole = bench.record("waste", "training", name="whole.db")
+    same_pace = ["--host-races"]  # Under it, the shim does the same outside a window as inside.
+    whole = bench.record("waste", "training", flags=same_pace, name="whole.db")
     launches = starts(whole)
     first, last = len(launches) // 4, len(launches) * 3 // 4
     window = between(launches[first] - 100, launches[last] - 100)
-    recorded = bench.record("waste", "training", flags=window)
+    recorded = bench.record("waste", "training", flags=[*same_pace, *window])
     change(recorded.path, "UPDATE raw_processes SET pid = ?", whole.value("SELECT pid FROM processes"))
 
     report = whole.report(*window)

@@ -775,7 +775,8 @@ static void training(void)
     for (int layer = 0; layer < LAYERS; layer++)
         weights[layer] = device_buffer();
     double start_ms = 0;
-    for (int step = 0; step <= STEPS; step++) {
+    int steps = getenv("LONG") ? 20 * STEPS : STEPS;
+    for (int step = 0; step <= steps; step++) {
         start_ms = step == 1 ? now_ms() : start_ms;
         SPIN(a, 1); /* at: training */
         for (int layer = 0; layer < LAYERS; layer++) {
@@ -787,7 +788,7 @@ static void training(void)
         CHECK(cuStreamSynchronize(a));
         work_on_host(step ? fixed ? 1 : 3 : 50);
     }
-    printf("step_ms=%f\n", (now_ms() - start_ms) / STEPS);
+    printf("step_ms=%f\n", (now_ms() - start_ms) / steps);
 }
 
 /* Several stretches without a wait, and then several of readbacks. */

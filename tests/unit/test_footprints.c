@@ -116,6 +116,16 @@ TEST(full_ledger_says_so_and_is_empty_afterwards)
     assert_int_equal(check_harvest(false), 1);
 }
 
+TEST(marks_end_at_the_deadline_and_the_next_launch_has_its_own)
+{
+    touch(BASE + SPACE, 4);
+    running_time_ns += LONGEST_WATCH_NS;
+    touch(BASE + 2 * (uint64_t)SPACE, 4);
+    assert_true(harvest() == 1 && extents[0].height == 1 && was_partial);
+    touch_rows(4, 0, 10, 10, 1);
+    assert_int_equal(check_harvest(false), 1);
+}
+
 TEST(crowded_mailbox_keeps_a_hull_of_every_tile)
 {
     enum {
@@ -150,6 +160,7 @@ int main(void)
                                        cmocka_unit_test(mixed_shapes_keep_their_bytes),
                                        cmocka_unit_test(scatter_past_the_limit_becomes_hulls),
                                        cmocka_unit_test(full_ledger_says_so_and_is_empty_afterwards),
+                                       cmocka_unit_test(marks_end_at_the_deadline_and_the_next_launch_has_its_own),
                                        cmocka_unit_test(crowded_mailbox_keeps_a_hull_of_every_tile)};
     return cmocka_run_group_tests(tests, open_ledger, NULL);
 }

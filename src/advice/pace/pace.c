@@ -1,6 +1,7 @@
 #include "advice/pace/pace.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "advice/pace/loops.h"
 #include "advice/pace/stalls.h"
@@ -102,6 +103,8 @@ static void measure_iteration(const struct paced_stretch *stretch, struct phase 
     struct program *program = stretch->program;
     phase->measured_count++;
     phase->measured_ns = add_saturated(phase->measured_ns, end_ns - start_ns);
+    phase->timed_count += program->is_timed;
+    phase->timed_ns = add_saturated(phase->timed_ns, program->is_timed ? end_ns - start_ns : 0);
     program->steps[mark[0]].begins_iteration = true;
     for (struct step *step = &program->steps[mark[0]]; step < &program->steps[mark[1]]; step++) {
         step->phase = (int32_t)(phase - stretch->pace->phases) + 1;
@@ -158,9 +161,9 @@ static struct phase *phase_of(const struct paced_stretch *stretch, const struct 
         if (pace->phases[*index].marker == loop->marker)
             return &pace->phases[*index];
     arrput(stretch->process->phases, arrlen(pace->phases));
-    arrput(pace->phases, ((struct phase){stretch->process - pace->processes, .is_timed = true,
-                                         .place = place_of(stretch, "", loop->marks[0]), .marker = loop->marker,
-                                         .stack_id = stretch->program->steps[loop->marks[0]].stack_id}));
+    arrput(pace->phases,
+           ((struct phase){stretch->process - pace->processes, .place = place_of(stretch, "", loop->marks[0]),
+                           .marker = loop->marker, .stack_id = stretch->program->steps[loop->marks[0]].stack_id}));
     return &arrlast(pace->phases);
 }
 
@@ -177,7 +180,7 @@ static void add_loop(const struct paced_stretch *stretch, const struct loop *loo
     ptrdiff_t warm_up = phase->count ? 0 : count_warm_up(starts);
     phase->count += arrlen(loop->marks);
     phase->warm_up_count += warm_up;
-    phase->is_timed &= stretch->program->is_timed;
+    phase->lacks_times |= !stretch->program->is_timed && !stretch->program->is_between_spells;
     for (ptrdiff_t i = 0; i + 1 < arrlen(starts); i++) {
         if (i >= warm_up && is_interlude(loop->marks + i, length))
             continue;
@@ -238,8 +241,12 @@ static void add_span(const struct paced_stretch *stretch)
         busy_ns -= idle->end_ns - idle->start_ns;
     int64_t span_ns = greater(0, last_ns - (process->window == program->window ? process->last_ns : first_ns));
     process->span_ns = add_saturated(process->span_ns, span_ns);
-    process->busy_ns =
-        program->is_timed && process->busy_ns >= 0 ? add_saturated(process->busy_ns, lesser(busy_ns, span_ns)) : -1;
+    if (program->is_timed)
+        process->busy_share = (double)lesser(busy_ns, span_ns) / (double)greater(1, span_ns);
+    else
+        busy_ns = (int64_t)(process->busy_share * (double)span_ns);
+    bool is_known = (program->is_timed || program->is_between_spells) && process->busy_ns >= 0;
+    process->busy_ns = is_known ? add_saturated(process->busy_ns, lesser(busy_ns, span_ns)) : -1;
     process->last_ns = greater(process->last_ns, last_ns);
     process->window = program->window;
 }
@@ -313,10 +320,30 @@ int64_t phase_step_ns(const struct phase *phase)
     return phase->measured_ns / greater(1, phase->measured_count);
 }
 
-double phase_busy_share(const struct phase *phase)
+bool phase_is_timed(const struct phase *phase)
+{
+    return phase->timed_count && !phase->lacks_times;
+}
+
+static double timed_idle_ns(const struct phase *phase)
 {
     double idle_ns = 0;
     for (enum idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
         idle_ns += (double)phase->idle_ns[cause];
-    return 1 - idle_ns / (double)greater(1, phase->measured_ns);
+    return idle_ns;
+}
+
+/* The GPU is taken to work as long in each step as it does in the timed ones. */
+double phase_busy_share(const struct phase *phase)
+{
+    double busy_ns = ((double)phase->timed_ns - timed_idle_ns(phase)) / (double)greater(1, phase->timed_count);
+    return fmin(1, busy_ns * (double)phase->measured_count / (double)greater(1, phase->measured_ns));
+}
+
+int64_t phase_idle_ns(const struct phase *phase, enum idle_cause cause)
+{
+    if (phase->timed_count == phase->measured_count)
+        return phase->idle_ns[cause] / greater(1, phase->measured_count);
+    double share = (double)phase->idle_ns[cause] / fmax(1, timed_idle_ns(phase));
+    return (int64_t)(share * (1 - phase_busy_share(phase)) * (double)phase_step_ns(phase));
 }

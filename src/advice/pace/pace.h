@@ -9,8 +9,9 @@ struct phase {
     int64_t process; /* An index into the pace's processes. */
     int64_t count, warm_up_count, warm_up_ns;
     int64_t measured_count, measured_ns;
-    bool is_timed;
-    int64_t idle_ns[IDLE_CAUSE_COUNT];
+    int64_t timed_count, timed_ns;                 /* Under --light, the part of those in its spells. */
+    bool lacks_times;                              /* For another reason than --light. */
+    int64_t idle_ns[IDLE_CAUSE_COUNT];             /* Of the timed steps. */
     int64_t copy_ns, collective_ns, other_work_ns; /* On the GPU. The copies are to or from the host. */
     const char *place;                             /* Of a line in it, such as "train.py:31"; may be NULL. */
     const char *host_code_place; /* Where the most idle host code is, such as "at train.py:18"; may be NULL. */
@@ -24,6 +25,7 @@ struct paced_process {
     int64_t trace, id;       /* Traces count from 1. */
     int64_t span_ns;         /* From its first GPU work to its last, within what was recorded. */
     int64_t busy_ns;         /* -1 without GPU times. */
+    double busy_share;       /* Of its latest stretch with GPU times. */
     int64_t last_ns, window; /* Of its latest stretch. */
     int64_t *phases;         /* An stb_ds array of indexes. */
     bool is_rank;            /* Of a job. */
@@ -49,5 +51,8 @@ const struct phase **pace_main_phases(const struct pace *pace, const struct pace
 void pace_free(struct pace *pace);
 
 int64_t phase_step_ns(const struct phase *phase);
+bool phase_is_timed(const struct phase *phase);
 /* From 0 to 1. */
 double phase_busy_share(const struct phase *phase);
+/* In one step. */
+int64_t phase_idle_ns(const struct phase *phase, enum idle_cause cause);

@@ -4,13 +4,15 @@
 
 #include "shim/core/binding.h"
 #include "shim/core/session.h"
+#include "shim/driver/window.h"
 #include "shim/stacks/stack.h"
 
 /* c10::reportMemoryUsageToProfiler(void *, int64_t, size_t, size_t, c10::Device) */
 #define REPORT_FUNCTION "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 
 enum {
-    DEVICE_TYPE_CUDA = 1
+    DEVICE_TYPE_CUDA = 1,
+    FIRST_TENSORS = 10000 /* They include a model's weights, so they get their lines even outside a window. */
 };
 
 struct c10_device {
@@ -27,8 +29,10 @@ static void record_tensor(const void *block, int64_t bytes)
     int saved_errno = errno;
     if (thread_ready()) {
         this_thread.busy = true;
+        static THREAD_LOCAL uint64_t count;
+        bool needs_line = bytes > 0 && (count++ < FIRST_TENSORS || !window_passes_work());
         struct tensor_record record = {(uintptr_t)block, bytes > 0 ? bytes : 0,
-                                       bytes > 0 ? stack_capture_lines() : 0};
+                                       needs_line ? stack_capture_lines() : 0};
         emit_at(RECORD_TENSOR, &record, sizeof record, now_ns());
         this_thread.busy = false;
     }

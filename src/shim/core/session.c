@@ -32,7 +32,7 @@ static pthread_key_t exit_key;
 static bool have_exit_key;
 static char runs[8 * (TOKEN_CHARS + 1)];
 
-/* The collector acts on these, so that the shim does the same inside a window and outside it. */
+/* The collector acts on these. */
 static const struct {
     const char *name, *variable;
 } collector_options[] = {{"delay", "CUAUDIT_DELAY"},

@@ -7,6 +7,7 @@
 #include "shim/driver/capture.h"
 #include "shim/driver/driver.h"
 #include "shim/driver/failure.h"
+#include "shim/driver/window.h"
 #include "shim/stacks/stack.h"
 
 enum {
@@ -86,6 +87,8 @@ void call_enter(struct call *call)
     } else {
         if (call->is_timed && !call->enter.stream)
             call_uses_stream(call, NULL);
+        if (window_is_set)
+            window_call_begins(call->enter.api);
         if (call->is_timed && label_work(next_ticket())) {
             call->enter.ticket = next_ticket();
             this_thread.tickets++;
@@ -135,6 +138,8 @@ int call_end(struct call *call)
         record.shim_ns = now_ns() - call->sampled_ns - (call->end_ns - call->start_ns);
     if (call->logged)
         emit_at(RECORD_EXIT, &record, sizeof record, call->end_ns);
+    if (window_is_set)
+        window_call_ends(call->enter.api);
     run_hooks(call_ends, call);
     this_thread.busy = false;
     int64_t callback = this_thread.started_callback;

@@ -5,6 +5,7 @@
 #include "shim/core/libraries.h"
 #include "shim/core/session.h"
 #include "shim/driver/driver.h"
+#include "shim/driver/window.h"
 #include "shim/libs/library_image.h"
 #include "shim/libs/notes.h"
 #include "shim/stacks/stack.h"
@@ -57,6 +58,12 @@ static void choose_to_log(struct library_call *call)
     call->enter.depth = open_calls.depth;
 }
 
+/* NCCL's and MPI's calls are few, and their order counts from the start of the job. */
+static bool is_left_out(const struct library_function *function)
+{
+    return window_passes_work() && function->has_stream && starts_with(function->name, "cu");
+}
+
 void library_call_begin(struct library_call *call, const void *frame)
 {
     struct library_callee callee = library_take_callee();
@@ -74,7 +81,7 @@ void library_call_begin(struct library_call *call, const void *frame)
     if (!api)
         return;
     call->enter.api = api;
-    if (!library_functions[function].is_only_counted)
+    if (!library_functions[function].is_only_counted && !is_left_out(&library_functions[function]))
         choose_to_log(call);
     call->is_counted = !call->is_logged;
 }

@@ -16,7 +16,9 @@ bool has_lost_calls(struct store *store)
 
 bool process_has_gaps(struct store *store, int64_t process_id)
 {
-    return sql_number(store, "SELECT 1 FROM raw_gaps WHERE process_id = %" PRId64, process_id);
+    return sql_number(store,
+                      "SELECT 1 FROM raw_gaps WHERE process_id = %" PRId64 " AND kind NOT IN ('timed', 'untimed')",
+                      process_id);
 }
 
 bool process_has_lost_or_undecoded_calls(struct store *store, int64_t process_id)
@@ -42,4 +44,9 @@ struct cursor *gaps_left_on_purpose(struct store *store)
 {
     return sql_scan(store, TABLE_gap,
                     "WHERE kind IN ('paused', 'resumed', 'trimmed', 'waits_left_out') ORDER BY time_ns, id");
+}
+
+struct cursor *edges_of_spells(struct store *store)
+{
+    return sql_scan(store, TABLE_gap, "WHERE kind IN ('timed', 'untimed') ORDER BY time_ns, id");
 }

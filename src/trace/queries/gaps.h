@@ -14,3 +14,5 @@ bool window_never_opened(struct store *store, int64_t process_id);
 
 /* A cursor over struct gap_row, by time: what a window or a trim has left out. */
 struct cursor *gaps_left_on_purpose(struct store *store);
+/* Where --light stopped and began to take GPU times, in order. */
+struct cursor *edges_of_spells(struct store *store);

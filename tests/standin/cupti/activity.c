@@ -28,6 +28,8 @@ static _Thread_local struct {
     uint64_t ids[32];
 } external[CUPTI_EXTERNAL_CORRELATION_KIND_SIZE];
 
+static _Thread_local CUpti_ActivityGraphTrace2 launched_graph;
+
 static uint64_t read_clock(clockid_t clock)
 {
     struct timespec now;
@@ -92,6 +94,9 @@ static void on_enter(struct standin_call *call)
 
 static void on_leave(const struct standin_call *call)
 {
+    if (launched_graph.kind)
+        emit(&(union record){.graph = launched_graph});
+    launched_graph.kind = 0;
     if (is_traced(call))
         record_queue(&(union record){
             .call = {.kind = call->runtime_cbid ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER,
@@ -142,10 +147,23 @@ static uint8_t copy_kind(const struct standin_work *work)
                                               .dstKind = memory_kinds[work->to.memory], .bytes = work->bytes, \
                                               .flags = work->asynchronous ? CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC : 0
 
+static void add_to_graph(const struct standin_work *work)
+{
+    uint64_t start = work->start + clock_offset, end = work->end + clock_offset;
+    if (!launched_graph.kind)
+        launched_graph =
+            (CUpti_ActivityGraphTrace2){CUPTI_ACTIVITY_KIND_GRAPH_TRACE, outermost.correlation,   start, end,
+                                        .deviceId = work->device,        .streamId = work->stream};
+    launched_graph.start = start < launched_graph.start ? start : launched_graph.start;
+    launched_graph.end = end > launched_graph.end ? end : launched_graph.end;
+}
+
 static void on_work(const struct standin_work *work)
 {
     static int64_t last_grid;
-    if (work->kind == STANDIN_KERNEL)
+    if (work->node && kind_enabled[CUPTI_ACTIVITY_KIND_GRAPH_TRACE])
+        add_to_graph(work);
+    else if (work->kind == STANDIN_KERNEL)
         emit(&(union record){.kernel = {COMMON_FIELDS(CONCURRENT_KERNEL, COMPUTE), .name = work->name,
                                         .gridId = ++last_grid, .gridX = work->grid[0], .gridY = work->grid[1],
                                         .gridZ = work->grid[2], .blockX = work->block[0], .blockY = work->block[1],
@@ -196,6 +214,13 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
     return switch_kind(kind, false);
+}
+
+/* Records are written whole, so it does not matter whether buffers come zeroed. */
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size, void *value)
+{
+    bool is_known = attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER && size && *size == 1 && value;
+    return is_known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
 CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on)

@@ -17,6 +17,7 @@ union record {
     CUpti_ActivityMemcpyPtoP4 peer_copy;
     CUpti_ActivityMemset4 memset;
     CUpti_ActivityExternalCorrelation external;
+    CUpti_ActivityGraphTrace2 graph;
     CUpti_ActivityAPI call;
 };
 

@@ -251,8 +251,11 @@ static void *redirect(const struct call *call, void *real)
 /* A harvest waits for its kernel at the head of a hardware queue, and would hold up the streams that share it. */
 static void loaded(void)
 {
-    if (variable_is_set(exact_mode.variable))
-        set_variable_at_load("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
+    if (!variable_is_set(exact_mode.variable) || getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
+        return;
+    set_variable_at_load("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
+    /* Copies keep their usual number of queues, since each takes time to make. */
+    set_variable_at_load("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "8", false);
 }
 
 const struct part exact_mode = {

@@ -92,6 +92,11 @@ static bool read_account(struct account *account)
         __atomic_store_n(&mailbox->taken, taken, __ATOMIC_RELEASE);
         const struct pending *launch = &account->pending[account->read % MOST_PENDING];
         emit_launch(launch, count, receipt & RECEIPT_PARTIAL ? OBSERVED_PARTLY : 0);
+        if (receipt & RECEIPT_TOO_SLOW)
+            emit_gap(
+                GAP_PARTLY_WATCHED, 1,
+                "--exact watched only the first second of a slow kernel or graph; the rest is judged as in the "
+                "default mode");
         free(launch->nodes);
     }
     return false;

@@ -12,6 +12,7 @@
 #include "shim/core/thread_sanitizer.h"
 #include "shim/driver/call.h"
 #include "shim/modes/sampling/native.h"
+#include "shim/modes/timing/timing.h"
 #include "shim/stacks/python/sampled_frames.h"
 
 enum {
@@ -147,7 +148,7 @@ static void call_ends(const struct call *call)
     /* Without GPU times there is no ticket, and no telling whether the GPU waits. */
     if (!own_slot && call->enter.ticket && ++submissions == FEWEST_SUBMISSIONS)
         become_feeder();
-    if (!own_slot || apis[call->enter.api].action == ACTION_QUERY)
+    if (!own_slot || apis[call->enter.api].action == ACTION_QUERY || timing_is_resting())
         return;
     const struct interpreter *python = interpreter_get();
     atomic_store_explicit(&own_slot->python_state, python ? interpreter_thread_state(python) : NULL,

@@ -9,6 +9,7 @@
     X(cuptiActivityEnable) \
     X(cuptiActivityDisable) \
     X(cuptiActivityFlushAll) \
+    X(cuptiActivitySetAttribute) \
     X(cuptiActivityGetNextRecord) \
     X(cuptiActivityGetNumDroppedRecords) \
     X(cuptiActivityPushExternalCorrelationId) \

@@ -7,8 +7,11 @@
 #include "base/paths.h"
 #include "shim/core/image.h"
 #include "shim/core/session.h"
+#include "shim/driver/capture.h"
+#include "shim/driver/window.h"
 #include "shim/modes/exact/exact.h"
-#include "shim/modes/timing/cupti_library.h"
+#include "shim/modes/timing/activities.h"
+#include "shim/modes/timing/spells.h"
 
 enum state {
     TIMING_NEW,
@@ -17,12 +20,8 @@ enum state {
     TIMING_OVER
 };
 enum {
-    BUFFER_BYTES = 1 << 20,
     MAX_CALLBACK_ID = 2048
 };
-
-/* The kind that PyTorch's profiler and others leave alone. */
-#define TICKET_KIND CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM2
 
 static const CUpti_ActivityKind gpu_kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                                CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
@@ -30,113 +29,11 @@ static const CUpti_ActivityKind gpu_kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KE
 
 static _Atomic enum state state;
 static atomic_bool program_profiles;
-static bool is_wanted;
+static bool is_wanted, is_light, times_whole_graphs;
+/* While CUPTI is attached, it may rest outside a window or a spell. The lock is held to change that. */
+static atomic_bool is_resting;
+static pthread_mutex_t rest_lock = PTHREAD_MUTEX_INITIALIZER;
 static THREAD_LOCAL uint64_t pushed_ticket;
-
-/* How far CUPTI's clock is ahead of ours. It is CLOCK_REALTIME on most systems, but not on WSL. Giving it ours
- * would also change it for a profiler that the program starts. The quickest of a few readings is the truest. */
-static int64_t clock_offset(void)
-{
-    int64_t offset = clock_ns(CLOCK_REALTIME) - now_ns(), quickest = INT64_MAX;
-    for (int reading = 0; reading < 3; reading++) {
-        uint64_t theirs;
-        int64_t before = now_ns();
-        bool was_read = cupti.cuptiGetTimestamp(&theirs) == CUPTI_SUCCESS;
-        int64_t taken = now_ns() - before;
-        if (was_read && taken < quickest) {
-            quickest = taken;
-            offset = (int64_t)theirs - (before + taken / 2);
-        }
-    }
-    return offset;
-}
-
-static int64_t to_monotonic(uint64_t time, int64_t offset)
-{
-    return time ? (int64_t)time - offset : 0;
-}
-
-/* The kernel, copy and memset records name these fields alike. */
-#define ACTIVITY_OF(record, activity_kind) \
-    (struct activity_record) \
-    { \
-        to_monotonic((record)->start, offset), to_monotonic((record)->end, offset), (record)->graphNodeId, \
-            activity_kind, (record)->correlationId, (record)->deviceId, (record)->streamId, (record)->channelID \
-    }
-
-static void emit_runtime_call(const CUpti_ActivityAPI *call, int64_t offset)
-{
-    const char *name = NULL;
-    cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_RUNTIME_API, call->cbid, &name);
-    /* CUPTI appends the release that introduced the call: cudaMalloc_v3020. */
-    char bare[sizeof((struct spool_api){0}).name];
-    const char *release = name ? strrchr(name, '_') : NULL;
-    snprintf(bare, sizeof bare, "%.*s", release && release[1] == 'v' ? (int)(release - name) : INT_MAX,
-             or_empty(name));
-
-    int api = api_find(bare);
-    int result = api >= 0 && (apis[api].flags & API_RETURNS_STATUS) ? (int)call->returnValue : 0;
-    struct runtime_record record = {to_monotonic(call->start, offset), to_monotonic(call->end, offset),
-                                    call->threadId, result};
-    emit_texts(RECORD_RUNTIME, &record, bare, error_name(LAYER_RUNTIME, result));
-}
-
-static void emit_activity(const CUpti_Activity *any, int64_t offset)
-{
-    const CUpti_ActivityKernel9 *kernel = (const void *)any;
-    const CUpti_ActivityExternalCorrelation *link = (const void *)any;
-    switch (any->kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
-        struct activity_record record = ACTIVITY_OF(kernel, ACTIVITY_KERNEL);
-        emit_texts(RECORD_ACTIVITY, &record, kernel->graphNodeId ? kernel->name : NULL);
-        break;
-    }
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-        emit(RECORD_ACTIVITY, &ACTIVITY_OF((const CUpti_ActivityMemcpy5 *)any, ACTIVITY_COPY));
-        break;
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        emit(RECORD_ACTIVITY, &ACTIVITY_OF((const CUpti_ActivityMemcpyPtoP4 *)any, ACTIVITY_COPY));
-        break;
-    case CUPTI_ACTIVITY_KIND_MEMSET:
-        emit(RECORD_ACTIVITY, &ACTIVITY_OF((const CUpti_ActivityMemset4 *)any, ACTIVITY_MEMSET));
-        break;
-    case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION:
-        if (link->externalKind == TICKET_KIND)
-            emit(RECORD_CORRELATION, &(struct correlation_record){link->externalId, link->correlationId});
-        break;
-    case CUPTI_ACTIVITY_KIND_RUNTIME:
-        emit_runtime_call((const void *)any, offset);
-        break;
-    default:
-        break;
-    }
-}
-
-static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
-{
-    *buffer = malloc(BUFFER_BYTES);
-    *size = *buffer ? BUFFER_BYTES : 0;
-    *most_records = 0;
-}
-
-/* Runs on CUPTI's thread, or on whichever thread flushes. */
-static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
-{
-    (void)size;
-    bool was_busy = this_thread.busy;
-    if (session_is_recording() && (this_thread.started || thread_start())) {
-        this_thread.busy = true;
-        int64_t offset = clock_offset();
-        for (CUpti_Activity *record = NULL;
-             cupti.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;)
-            emit_activity(record, offset);
-        size_t dropped = 0;
-        if (cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped)
-            emit_gap(GAP_TIMING_LOST, dropped, "CUPTI dropped records");
-    }
-    this_thread.busy = was_busy;
-    free(buffer);
-}
 
 /* CUPTI joins GPU work to a ticket only for the calls that it traces, and tracing them all is slow. */
 static void trace_submitting_calls(bool enable)
@@ -145,24 +42,47 @@ static void trace_submitting_calls(bool enable)
         (enable ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_DRIVER);
         return;
     }
+    static uint16_t ids[MAX_CALLBACK_ID], count;
     const char *name;
-    for (uint32_t id = 1; id < MAX_CALLBACK_ID; id++) {
+    for (uint16_t id = count ? MAX_CALLBACK_ID : 1; id < MAX_CALLBACK_ID; id++) {
         int api = cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS
                       ? api_find(name)
                       : -1;
         if (api >= 0 && action_is_timed(apis[api].action))
-            cupti.enable_driver_call(id, enable);
+            ids[count++] = id;
     }
+    for (uint16_t i = 0; i < count; i++)
+        cupti.enable_driver_call(ids[i], enable);
+}
+
+static CUptiResult switch_records(bool enable)
+{
+    CUptiResult result = CUPTI_SUCCESS;
+    for (size_t i = 0; i < COUNT_OF(gpu_kinds) && (!enable || result == CUPTI_SUCCESS); i++)
+        result = (enable ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable)(gpu_kinds[i]);
+    if (!enable || result == CUPTI_SUCCESS)
+        trace_submitting_calls(enable);
+    return result;
+}
+
+/* CUPTI clears the buffers itself unless it is told that they come zeroed, which a later client's may not. */
+static void promise_zeroed_buffers(uint8_t are_zeroed)
+{
+    cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &(size_t){sizeof are_zeroed},
+                                    &are_zeroed);
 }
 
 static void detach(void)
 {
-    for (size_t i = 0; i < COUNT_OF(gpu_kinds); i++)
-        cupti.cuptiActivityDisable(gpu_kinds[i]);
+    pthread_mutex_lock(&rest_lock);
+    switch_records(false);
+    pthread_mutex_unlock(&rest_lock);
+    if (times_whole_graphs)
+        cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
     if (logs_all_calls)
         cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_RUNTIME);
-    trace_submitting_calls(false);
     cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    promise_zeroed_buffers(false);
 }
 
 /* Returns why it could not, or NULL. */
@@ -179,9 +99,13 @@ static const char *attach(int driver_version)
     if (problem)
         return problem;
 
-    CUptiResult result = cupti.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer);
-    for (size_t i = 0; i < COUNT_OF(gpu_kinds) && result == CUPTI_SUCCESS; i++)
-        result = cupti.cuptiActivityEnable(gpu_kinds[i]);
+    CUptiResult result = cupti.cuptiActivityRegisterCallbacks(activities_lend_buffer, activities_take_buffer);
+    promise_zeroed_buffers(true);
+    if (result == CUPTI_SUCCESS)
+        result = switch_records(true);
+    /* It has to be on before a graph is instantiated. Switching it on later crashes the process. */
+    if (result == CUPTI_SUCCESS && times_whole_graphs)
+        result = cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
     if (result == CUPTI_SUCCESS && logs_all_calls)
         result = cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_RUNTIME);
     if (result != CUPTI_SUCCESS) {
@@ -189,13 +113,39 @@ static const char *attach(int driver_version)
         detach();
         return refusal;
     }
-    trace_submitting_calls(true);
+    spells_begin();
     return NULL;
+}
+
+/* CUPTI stays attached while it rests. Attaching and detaching each wait for all the GPU's work, and detaching
+ * crashes a process whose other threads use CUDA. */
+static void rest_if_due(void)
+{
+    bool is_due = !window_is_open() || (is_light && !spell_is_on());
+    if (is_due == is_resting || captures_may_be_open())
+        return;
+    pthread_mutex_lock(&rest_lock);
+    if (is_due != is_resting && state == TIMING_ON) {
+        switch_records(!is_due);
+        if (is_light)
+            emit_gap(is_due ? GAP_UNTIMED : GAP_TIMED, 0, "");
+        is_resting = is_due;
+    }
+    pthread_mutex_unlock(&rest_lock);
+}
+
+bool timing_is_resting(void)
+{
+    return atomic_load_explicit(&is_resting, memory_order_relaxed);
 }
 
 static bool label_work(uint64_t ticket)
 {
     if (atomic_load_explicit(&state, memory_order_acquire) != TIMING_ON)
+        ticket = 0;
+    if (ticket && (is_light || window_is_set))
+        rest_if_due();
+    if (timing_is_resting())
         ticket = 0;
     uint64_t *pushed = &pushed_ticket;
     if (*pushed == ticket)
@@ -236,9 +186,10 @@ static void step_aside(const void *entry_point)
     this_thread.busy = true;
     label_work(0);
     detach();
-    /* A second copy of CUPTI cannot attach while the first still holds the driver. */
+    /* A second copy of CUPTI cannot attach while the first still holds the driver. But a graph that is timed whole
+     * faults at its next launch once CUPTI is gone. */
     struct image ours;
-    if (image_at(cupti.cuptiFinalize, &ours) && !image_holds(&ours, entry_point))
+    if (!times_whole_graphs && image_at(cupti.cuptiFinalize, &ours) && !image_holds(&ours, entry_point))
         cupti.cuptiFinalize();
     emit_gap(GAP_NO_TIMING, 0, "the program started a profiler of its own, so GPU times end there");
     this_thread.busy = false;
@@ -265,6 +216,8 @@ static uint64_t node_id(void *node)
 static void describe_process(struct process_record *process)
 {
     process->timing = is_wanted = !variable_is_set("CUAUDIT_NO_TIMING");
+    is_light = variable_is_set("CUAUDIT_LIGHT") && !logs_all_calls;
+    times_whole_graphs = variable_is_set("CUAUDIT_WHOLE_GRAPHS");
 }
 
 /* It is attached even when switched off, to tell the trace why that has no GPU times. */

@@ -4,3 +4,6 @@
 #include "shim/core/hooks.h"
 
 extern const struct part timing_mode;
+
+/* Whether it takes no times for now, outside a window or between the spells of --light. */
+bool timing_is_resting(void);

@@ -110,13 +110,14 @@ DEVICE uint64_t find_room(struct ledger *ledger)
 DEVICE void send_receipt(struct ledger *ledger)
 {
     uint64_t count = fresh(ledger->find_count), room = ledger->head.room;
-    bool is_partial = ledger->overflowed || count > room;
+    unsigned flags = RECEIPT_READY | (ledger->overflowed || count > room ? RECEIPT_PARTIAL : 0) |
+                     (ledger->is_too_slow ? RECEIPT_PARTIAL | RECEIPT_TOO_SLOW : 0);
     ledger->posted += count < room ? count : room;
     publish_to_host();
     uint64_t slot = ledger->harvests++ % MOST_PENDING;
-    fresh(ledger->head.mailbox->receipts[slot]) =
-        ledger->posted << RECEIPT_SHIFT | (is_partial ? RECEIPT_PARTIAL : 0) | RECEIPT_READY;
-    ledger->overflowed = ledger->tile_count = ledger->find_count = 0;
+    fresh(ledger->head.mailbox->receipts[slot]) = ledger->posted << RECEIPT_SHIFT | flags;
+    ledger->deadline_ns = 0;
+    ledger->overflowed = ledger->is_too_slow = ledger->tile_count = ledger->find_count = 0;
     ledger->head.room = find_room(ledger);
 }
 

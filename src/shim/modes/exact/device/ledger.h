@@ -26,6 +26,7 @@ enum {
     EPOCH_BITS = 11,
     INSTRUCTION_SHIFT = 4,
     MAPPED_INSTRUCTIONS = 1 << 23,
+    LONGEST_WATCH_NS = 1000 * 1000 * 1000, /* From a launch's first access. */
     HARVEST_BLOCKS = 128,
     HARVEST_THREADS = 128,
 };
@@ -81,7 +82,8 @@ struct attempt {
 enum {
     RECEIPT_READY = 1,
     RECEIPT_PARTIAL = 2,
-    RECEIPT_SHIFT = 2
+    RECEIPT_TOO_SLOW = 4,
+    RECEIPT_SHIFT = 3
 };
 
 struct mailbox {
@@ -101,7 +103,8 @@ struct ledger_head {
 struct ledger {
     struct ledger_head head;
     uint64_t posted, taken;
-    uint32_t harvests, overflowed, tile_count, find_count, blocks_done;
+    uint64_t deadline_ns; /* 0 before the launch's first access. */
+    uint32_t harvests, overflowed, is_too_slow, tile_count, find_count, blocks_done;
     uint32_t known_pages[KNOWN_PAGES];
     uint64_t keys[LEDGER_TILES]; /* A hash table; 0 is free. */
     uint32_t used_slots[LEDGER_TILES];

@@ -77,11 +77,30 @@ DEVICE bool is_flagged(union pass pass, uint64_t pc)
     return map->bits[instruction % MAPPED_INSTRUCTIONS / 32] >> instruction % 32 & 1;
 }
 
+/* Marks can make a kernel many times slower, so those of a long one end. The store of a value that is already
+ * there renews this multiprocessor's cached copy. */
+DEVICE bool is_past_deadline(struct ledger *ledger)
+{
+    uint64_t deadline_ns = ledger->deadline_ns, now_ns = gpu_time_ns();
+    if (now_ns < deadline_ns)
+        return false;
+    if (!deadline_ns) {
+        deadline_ns = claim_if_zero(&ledger->deadline_ns, now_ns + LONGEST_WATCH_NS);
+        ledger->deadline_ns = deadline_ns ? deadline_ns : now_ns + LONGEST_WATCH_NS;
+        return false;
+    }
+    if (!ledger->is_too_slow)
+        ledger->is_too_slow = true;
+    return true;
+}
+
 /* `bytes` is a power of two. `flagged_kind` is added to `kind` where the code map flags the instruction. */
 DEVICE void mark_access(union pass pass, uint64_t pc, uint64_t address, unsigned bytes, unsigned kind,
                         unsigned flagged_kind)
 {
     struct ledger *ledger = ledger_of(pass);
+    if (is_past_deadline(ledger))
+        return;
     if (pass.as.flagging && flagged_kind && is_flagged(pass, pc))
         kind |= flagged_kind;
     unsigned size_shift = highest_bit(bytes);

@@ -20,6 +20,12 @@
         asm("mov.u64 %0, %%gridid;" : "=l"(grid_)); \
         (uint32_t) grid_; \
     })
+#define gpu_time_ns() \
+    ({ \
+        uint64_t time_; \
+        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time_)); \
+        time_; \
+    })
 #define block_index() blockIdx.x
 #define block_count() gridDim.x
 #define warps_in_block() (blockDim.x / LANES)
@@ -51,6 +57,8 @@
 #define lane_index() 0u
 static __thread uint32_t running_grid __attribute__((unused));
 #define grid_number() running_grid
+static __thread uint64_t running_time_ns __attribute__((unused));
+#define gpu_time_ns() running_time_ns
 #define block_index() 0u
 #define block_count() 1u
 #define warps_in_block() 1u

@@ -1,0 +1,30 @@
+#include "shim/modes/timing/spells.h"
+
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "base/util.h"
+
+/* In lengths of a spell. Spells come more often at first, so that a short run has some of its steady state. */
+enum {
+    EARLY_PERIOD = 4,
+    LATE_PERIOD = 32,
+    EARLY_UNTIL = 32
+};
+
+static int64_t spell_ns, first_ns, wall_offset_ns;
+
+void spells_begin(void)
+{
+    int64_t chosen_ns = parse_duration(or_empty(getenv("CUAUDIT_SPELL")));
+    spell_ns = chosen_ns > 0 ? chosen_ns : 2 * NS_PER_SECOND;
+    first_ns = now_ns();
+    wall_offset_ns = clock_ns(CLOCK_REALTIME) - first_ns;
+}
+
+/* They go by the time of day, so that the ranks of a job have theirs together. */
+bool spell_is_on(void)
+{
+    int64_t time_ns = now_ns(), age = (time_ns - first_ns) / spell_ns;
+    return !age || (time_ns + wall_offset_ns) / spell_ns % (age < EARLY_UNTIL ? EARLY_PERIOD : LATE_PERIOD) == 0;
+}

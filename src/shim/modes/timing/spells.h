@@ -1,0 +1,8 @@
+/* spells.h - the short spells in which --light takes GPU times. */
+#pragma once
+
+#include <stdbool.h>
+
+/* The first spell begins now. */
+void spells_begin(void);
+bool spell_is_on(void);
