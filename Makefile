@@ -31,7 +31,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wno-missing-f
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE
 CUDA_FLAGS = -isystem $(CUDA_INCLUDE) -isystem $(CUPTI_INCLUDE) -isystem $(SANITIZER_INCLUDE) -I$(GENERATED)
 override CFLAGS += $(LANGUAGE) $(WARNINGS)
-COMPILE = $(CC) $(CPPFLAGS) $(CFLAGS) -Isrc -Iinclude -Wa,-I$(FATBINS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+COMPILE = $(CC) $(CPPFLAGS) $(CFLAGS) -Isrc -Iinclude -Wa,-I$(FATBINS) -fPIC -fvisibility=hidden -ffunction-sections -MMD -MP -c $< -o $@
 
 TOOL := $(BUILD)/bin/cuaudit
 SHIM := $(BUILD)/lib/libcuaudit.so
@@ -54,7 +54,8 @@ CLI_OBJECTS := $(call objects,$(wildcard src/cli/*.c src/cli/commands/*.c))
 TOOL_LIBS := -Wl,-Bstatic -lsqlite3 -ldw -lelf -liberty -ljansson -lz -llzma -lbz2 -lzstd -llz4 -Wl,-Bdynamic -lm -ldl -pthread
 SHIM_LIBS := -Wl,-Bstatic -liberty -Wl,-Bdynamic -ldl -pthread
 SHIM_FLAGS := -shared -Wl,-soname,$(notdir $(SHIM)),-z,nodelete,-z,now,-Bsymbolic,--exclude-libs,ALL
-LINK_SHIM = $(CC) $(CFLAGS) $(LDFLAGS) $(SHIM_FLAGS) -Wl,--version-script=$(GENERATED)/versions.map $^ $(SHIM_LIBS) -o $@
+LINK_SHIM = $(CC) $(CFLAGS) $(LDFLAGS) $(SHIM_FLAGS) -Wl,--version-script=$(GENERATED)/versions.map,-T,src/shim/hot_code.ld \
+	$^ $(SHIM_LIBS) -o $@
 
 .PHONY: all fatbins docs clean check-cuda
 .DELETE_ON_ERROR:

@@ -24,12 +24,13 @@ ONLY_FOR = {
 
 
 def workloads(launches: Path) -> dict[str, Command]:
+    """Turns are short, so that the host's speed changes little within a round."""
     return {
-        "launch": [launches, "launch", "20000"],
-        "threads": [launches, "threads", "5000"],
-        "graph": [launches, "graph", "500"],
-        "resnet18": [sys.executable, WORKLOADS / "resnet18.py", "10"],
-        "encoder": [sys.executable, WORKLOADS / "encoder.py", "20", "2"],
+        "launch": [launches, "launch", "5000"],
+        "threads": [launches, "threads", "2000"],
+        "graph": [launches, "graph", "200"],
+        "resnet18": [sys.executable, WORKLOADS / "resnet18.py", "3"],
+        "encoder": [sys.executable, WORKLOADS / "encoder.py", "4", "2"],
         "decode": [sys.executable, WORKLOADS / "graph_decode.py", "50"],
         "gpu-bound": [sys.executable, WORKLOADS / "encoder.py", "3", "1024"],
     }
@@ -107,7 +108,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--starts", type=int, default=3, help="of each process")
-    parser.add_argument("--rounds", type=int, default=15, help="after each start")
+    parser.add_argument("--rounds", type=int, default=40, help="after each start")
     subjects = [*workloads(Path()), "collector"]
     parser.add_argument("--workload", action="append", choices=subjects, help="only this; may be repeated")
     parser.add_argument("--mode", action="append", choices=modes(Path()), help="only this and bare; may be repeated")

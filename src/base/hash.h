@@ -12,6 +12,14 @@ static inline uint64_t hash_number(uint64_t seed, int64_t number)
     return hash_bytes(seed, &number, sizeof number);
 }
 
+/* Not XXH3. It is for the shim's busiest paths, where a call to that would miss the instruction cache. */
+static inline uint64_t hash_pair(uint64_t one, uint64_t other)
+{
+    __uint128_t product =
+        (__uint128_t)(one ^ UINT64_C(0x9e3779b97f4a7c15)) * (other ^ UINT64_C(0xc2b2ae3d27d4eb4f));
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static inline uint64_t hash_text(uint64_t seed, const char *text)
 {
     return hash_bytes(seed, text ? text : "", text ? strlen(text) : 0);

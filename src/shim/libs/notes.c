@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/tree.h"
+#include "base/util.h"
 
 struct note_entry {
     struct note_key key;
@@ -13,6 +15,7 @@ struct note_entry {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *tree;
+static struct note_entry *recent[512]; /* A walk down the tree misses the cache at each level. */
 
 void notes_lock(void)
 {
@@ -29,10 +32,18 @@ static int compare_keys(const void *left, const void *right)
     return memcmp(left, right, sizeof(struct note_key));
 }
 
+static struct note_entry **recent_place(struct note_key key)
+{
+    return &recent[hash_pair(key.handle, (uintptr_t)key.kind) % COUNT_OF(recent)];
+}
+
 static struct note_entry *find_entry(struct note_key key)
 {
+    struct note_entry **place = recent_place(key);
+    if (*place && !compare_keys(&(*place)->key, &key))
+        return *place;
     struct note_entry **node = tfind(&key, &tree, compare_keys);
-    return node ? *node : NULL;
+    return node ? *place = *node : NULL;
 }
 
 void *note_find(struct note_key key)
@@ -60,6 +71,7 @@ void note_drop(struct note_key key)
     struct note_entry *entry = find_entry(key);
     if (!entry)
         return;
+    *recent_place(key) = NULL;
     tdelete(&key, &tree, compare_keys);
     if (key.kind->release)
         key.kind->release(entry->note);
@@ -89,5 +101,6 @@ void notes_after_fork(void)
 {
     if (pthread_mutex_trylock(&lock))
         tree = NULL;
+    memset(recent, 0, sizeof recent);
     pthread_mutex_init(&lock, NULL);
 }

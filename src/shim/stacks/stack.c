@@ -18,11 +18,13 @@
 
 enum {
     MAX_FRAMES = 128,
+    RECENT_KEYS = 1024,
     CACHE_SETS = 8192,
     CACHE_WAYS = 4
 };
 
 struct stack_cache {
+    uint64_t recent[RECENT_KEYS]; /* Few enough to stay in the processor's cache. */
     uint64_t keys[CACHE_SETS][CACHE_WAYS];
 };
 
@@ -98,11 +100,13 @@ static void load_unwinder(void)
 
 static bool sent_lately(uint64_t key)
 {
-    const uint64_t *set = sent_stacks ? sent_stacks->keys[key % CACHE_SETS] : NULL;
-    for (int way = 0; set && way < CACHE_WAYS; way++)
-        if (set[way] == key)
-            return true;
-    return false;
+    if (!sent_stacks)
+        return false;
+    uint64_t *recent = &sent_stacks->recent[key % RECENT_KEYS];
+    for (int way = 0; *recent != key && way < CACHE_WAYS; way++)
+        if (sent_stacks->keys[key % CACHE_SETS][way] == key)
+            *recent = key;
+    return *recent == key;
 }
 
 static void note_sent(uint64_t key)
@@ -185,7 +189,7 @@ static uint64_t add_python(struct capture *capture)
     may_lend = !autograd_is_worker() && capture->python.frame;
     parts->interpreter = python->image.start;
     if (parts->python_key || parts->borrowed_key)
-        parts->key = hash_bytes(0, parts, sizeof *parts);
+        parts->key = hash_pair(hash_pair(parts->key, parts->python_key), parts->borrowed_key + parts->interpreter);
     return parts->key;
 }
 

@@ -11,8 +11,8 @@
 #include "shim/stacks/own_stack.h"
 
 enum {
-    SETS = 2048,
-    WAYS = 4,
+    SETS = 1024,
+    WAYS = 8,
     ARENA_WORDS = 1 << 18,
     MISSES_BEFORE_RESTART = 1 << 20, /* Once the arena is full. Enough to pay for filling it again. */
     DISTANCE_BITS = 16

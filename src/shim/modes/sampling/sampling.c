@@ -1,6 +1,7 @@
 #include "shim/modes/sampling/sampling.h"
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -37,6 +38,7 @@ static unsigned feeder_count;
 static pthread_t sampler_thread;
 static bool has_sampler;
 
+static cpu_set_t first_processors; /* Of the thread that began the recording. */
 static _Atomic pid_t feeding_pid;
 static _Atomic uint32_t must_stop; /* A futex. */
 static THREAD_LOCAL struct feeder *own_slot;
@@ -100,8 +102,22 @@ static int64_t look_at_feeders(struct sampler *sampler)
     return latest_ns;
 }
 
+static void note_processors(void)
+{
+    sched_getaffinity(0, sizeof first_processors, &first_processors);
+}
+
+/* A feeder that the program has bound to one core would have to share it with the sampler that it starts. */
+static void leave_feeders_core(void)
+{
+    cpu_set_t inherited;
+    if (!sched_getaffinity(0, sizeof inherited, &inherited) && CPU_COUNT(&inherited) < CPU_COUNT(&first_processors))
+        sched_setaffinity(0, sizeof first_processors, &first_processors);
+}
+
 static void *keep_sampling(void *unused)
 {
+    leave_feeders_core();
     prctl(PR_SET_NAME, "cuaudit");
     native_prepare();
     struct sampler *sampler = thread_ready() ? calloc(1, sizeof *sampler) : NULL;
@@ -200,5 +216,8 @@ static void forked(void)
 const struct part sampling_mode = {
     .unless = {"CUAUDIT_NO_SAMPLES", "CUAUDIT_EXACT"},
     .process = {.thread_ends = thread_ends, .forked = forked},
-    .recording = {.call_begins = call_begins, .call_ends = call_ends, .exiting = stop_sampler},
+    .recording = {.recording_began = note_processors,
+                  .call_begins = call_begins,
+                  .call_ends = call_ends,
+                  .exiting = stop_sampler},
 };

@@ -7,7 +7,6 @@
 
 enum {
     MAX_PYTHON_FRAMES = 512,
-    FRAMES_PER_HASH = 10, /* XXH3 is quickest on up to 240 bytes. */
     MAX_NAME_BYTES = 256,
     LONGEST_FRAME = sizeof(struct python_frame_head) + MAX_NAME_BYTES + PATH_MAX,
     MAX_TAIL_BYTES = 96 * 1024
@@ -66,21 +65,25 @@ static bool is_entry(const struct python_layout *layout, const void *frame)
     return !caller || frame_is_on_c_stack(layout, caller);
 }
 
+/* Below the first frame that shows, it takes those too that have not started. That only tells more stacks apart. */
 uint64_t python_stack_key(struct python_stack stack)
 {
-    uint64_t key = 0, words[FRAMES_PER_HASH][3];
-    size_t held = 0;
-    struct step step;
-    for (int count = 0; count < MAX_PYTHON_FRAMES && take_step(&stack, &step); count++) {
-        words[held][0] = (uintptr_t)step.code;
-        words[held][1] = step.offset;
-        words[held][2] = code_identity(stack.layout, step.code);
-        if (++held == FRAMES_PER_HASH) {
-            key = hash_bytes(key, words, sizeof words);
-            held = 0;
+    const struct python_layout *layout = stack.layout;
+    struct step first;
+    if (!take_step(&stack, &first))
+        return 0;
+    uint64_t key = 0;
+    const void *frame = first.frame;
+    for (int count = 0; frame && count < 2 * MAX_PYTHON_FRAMES; count++) {
+        const void *code = frame_is_on_c_stack(layout, frame) ? NULL : frame_code(layout, frame);
+        if (code && is_code(layout, code) && !code_is_trampoline(layout, code)) {
+            uint64_t instruction = layout->minor == 10 ? PYTHON_FIELD(uint32_t, frame, layout->frame_instruction)
+                                                       : PYTHON_FIELD(uintptr_t, frame, layout->frame_instruction);
+            key = hash_pair(key + instruction, hash_pair((uintptr_t)code, code_identity(layout, code)));
         }
+        frame = PYTHON_FIELD(const void *, frame, layout->frame_previous);
     }
-    return held ? hash_bytes(key, words, held * sizeof *words) : key;
+    return key;
 }
 
 bool python_writer_begin(struct python_stack_writer *writer, uint64_t key, size_t text_bytes)
