@@ -39,7 +39,7 @@ def record_workload(bench, *arguments, env=None, **options):
 
 
 def from_a_gpu(bench, name):
-    """A copy of a fixture. A real GPU recorded all but the training loop."""
+    """A copy of a fixture. A real GPU recorded all but training.db.xz."""
     content = (FIXTURES / name).read_bytes()
     path = bench.folder / "trace.db"
     path.write_bytes(lzma.decompress(content) if name.endswith(".xz") else content)

@@ -1,4 +1,4 @@
-"""The first view, and where a click in it leads. The trace is that of fixtures/training.py."""
+"""The first view, and where a click in it leads. Most tests take the trace of fixtures/training.py."""
 
 import pytest
 from harness import change
@@ -28,6 +28,17 @@ def test_it_divides_a_step_as_the_report_does(page, bench):
     assert page.box(".division button")["width"] / whole == pytest.approx(phase["busy_share"], abs=0.01)
     assert page.texts(".run h3") == ["Step time", "GPU busy", "Memory"]
     assert page.box(".whole")["bottom"] <= 720
+
+
+def test_a_real_training_loop_leads_from_its_step_to_a_replay(page, bench):
+    page.resize(1280, 720)
+    page.open(from_a_gpu(bench, "programs/gpt2.db.xz"), view=None)
+    assert page.texts(".cause .name")[:3] == ["GPU busy", "Launching", "In host code"]
+    assert page.texts(".cause .place")[1].endswith("gpt2_scaler.py:15")
+    assert page.box(".whole")["bottom"] <= 720
+    page.click(".finding", 0)
+    assert "aten::addmm" in {row["name"] for row in page.table("Operators")}
+    assert "default stream" in page.texts(".heading.replayed")
 
 
 def test_charts_show_the_warm_up_and_the_busy_share(page, bench):

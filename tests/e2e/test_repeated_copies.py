@@ -38,6 +38,11 @@ def test_saving_includes_the_buffer_and_the_copy_back(bench):
     assert [word for word in ("copies them back", "allocates") if word not in " ".join(finding["details"])] == []
 
 
+def test_a_gpu_that_is_busy_with_copies_is_not_said_to_set_the_pace(bench):
+    verdict = bench.record("uploads", "table_beside_batch").process.stderr.splitlines()[0]
+    assert verdict.endswith("but mostly with copies to and from the host")
+
+
 def test_round_trip_names_both_copies(bench):
     [finding] = bench.record("uploads", "round_trip").findings("repeated-copy")
     assert sites(finding)[:2] == [("copy", at("up")), ("download", at("down"))]

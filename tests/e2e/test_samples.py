@@ -96,6 +96,10 @@ def test_code_that_comes_and_goes_gives_only_real_files(bench, release):
     assert [file for file in files if not file.startswith("<") and not Path(file).exists()] == []
 
 
+def test_sampler_keeps_off_the_core_that_a_feeder_is_bound_to(bench):
+    assert record_python(bench, "bound_to_a_core").process.stdout == "True 1\n"
+
+
 def test_program_meets_no_signal_and_no_descriptor(bench):
     assert bench.record("pauses", "watchful").process.returncode == 0
 

@@ -299,7 +299,7 @@ def test_exact_turns_the_rules_off(bench):
     assert bench.record("waste", "needless_wait", flags=["--exact"]).findings("false-dependency") == []
 
 
-# Traces from an H100, with what each fix gained there without cuaudit.
+# Traces from a real GPU, with what each fix gained there without cuaudit.
 
 RECORDED = PROJECT / "tests/fixtures/costs"
 GAINS = [line.split() for line in (RECORDED / "gains.txt").read_text().splitlines() if not line.startswith("#")]

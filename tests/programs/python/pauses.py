@@ -1,8 +1,10 @@
 """Loops whose Python keeps the GPU waiting."""
 
+import os
 import sys
 import threading
 import time
+from pathlib import Path
 
 import framework
 
@@ -40,6 +42,16 @@ def receiving():
 
     for _ in DataLoader(STEPS, unpack=tokenize):
         compute()
+
+
+def bound_to_a_core():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    samplers = []
+    while not samplers:
+        compute()
+        samplers = [task for task in Path("/proc/self/task").iterdir() if (task / "comm").read_text() == "cuaudit\n"]
+    print(os.sched_getaffinity(int(samplers[0].name)) == allowed, len(os.sched_getaffinity(0)))
 
 
 def churn(depth):

@@ -1,0 +1,53 @@
+"""Reports on traces of real PyTorch, JAX and NCCL programs. fixtures/record-programs made them."""
+
+import lzma
+
+import pytest
+from harness import PROJECT, Trace
+
+
+def recorded(bench, name):
+    path = bench.folder / "trace.db"
+    path.write_bytes(lzma.decompress((PROJECT / f"tests/fixtures/programs/{name}.db.xz").read_bytes()))
+    return Trace(bench, path)
+
+
+def text_of(trace):
+    return trace.bench.cuaudit("report", trace.path).stdout
+
+
+def test_upload_by_a_thread_of_jaxs_is_blamed_on_the_line_that_uses_it(bench):
+    [finding] = recorded(bench, "jax").savings()
+    assert (finding["rule"], finding["sites"][0]["source"].strip()) == (
+        "repeated-copy",
+        "weights, value = step(weights, batch)",
+    )
+    assert "jax.device_put" in finding["fix"]
+    assert finding["step_share"] > 0.5  # Most of that is the staging, and not the copy to the GPU.
+
+
+def test_compiling_in_each_step_is_named_with_its_switch(bench):
+    trace = recorded(bench, "generate")
+    finding = trace.savings()[0]
+    assert (finding["rule"], "a compiler" in finding["message"]) == ("host-stall", True)
+    assert "enable_cudnn_sdp(False)" in finding["fix"]
+
+
+def test_small_losses_that_only_a_library_could_mend_are_folded(bench):
+    trace = recorded(bench, "generate")
+    assert trace.findings("blocking-readback")
+    assert "[blocking-readback]" not in text_of(trace)
+
+
+def test_a_jobs_set_up_gets_no_warning_and_its_launcher_does_not_count(bench):
+    trace = recorded(bench, "ddp")
+    assert (trace.alarms(), trace.savings(), trace.findings("version-mismatch")) == ([], [], [])
+    assert "the longest of 2)" in text_of(trace)
+
+
+def test_savings_of_a_step_add_up_to_the_whole_despite_a_long_warm_up(bench):
+    trace = recorded(bench, "gpt2")
+    [phase] = trace.report()["summary"]["phases"]
+    assert {finding["rule"] for finding in trace.savings()} == {"launch-bound", "blocking-readback", "pageable-copy"}
+    for finding in trace.savings():
+        assert finding["step_saving_ns"] * phase["steps"] == pytest.approx(finding["saving_ns"], rel=0.1)
