@@ -204,7 +204,8 @@ static void read_processes(struct finisher *finisher, struct store *store)
 static void apply_facts(struct program *program, const struct process_facts *facts)
 {
     program->shim_ns = facts->shim_ns;
-    program->queries = facts->queries;
+    /* Queries are counted over the whole run, and submissions only in what is kept of it. */
+    program->queries = model_has_windows(program->model, program->process->id) ? 0 : facts->queries;
     program->shares_memory |= facts->has_mpi;
     program->order_incomplete |= facts->lacks_order;
     program->loads_eagerly =

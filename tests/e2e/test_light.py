@@ -50,3 +50,24 @@ def test_work_outside_a_window_is_only_counted(bench):
     assert trace.rows("SELECT count(*), count(gpu_ns) FROM launches") == [(9, 9)]
     assert trace.value("SELECT count FROM call_counts WHERE api = 'cuLaunchKernel'") == 49 + 29
     assert trace.column("SELECT kind FROM gaps ORDER BY time_ns") == ["paused", "resumed", "paused", "resumed"]
+
+
+def test_a_retry_that_succeeds_after_the_window_still_counts(bench):
+    [finding] = bench.record("server", "start", "retry", flags=["--profiler-range"]).findings("launch-config")
+    assert finding["severity"] == "warning"
+
+
+def test_a_start_beside_another_threads_stop_loses_no_wait(bench):
+    trace = bench.record("server", "start_beside_stop=2000", flags=["--profiler-range"], env=FAST)
+    assert trace.findings("stream-race") == []
+
+
+def test_a_spoiled_capture_does_not_keep_cupti_resting(bench):
+    trace = bench.record("server", "launches=3", "spoil", "start", "launches=20", flags=["--profiler-range"])
+    assert trace.rows("SELECT count(*), count(gpu_ns) FROM launches") == [(20, 20)]
+
+
+def test_a_window_opens_with_a_spell(bench):
+    commands = ["launches=3", "sleep=700", "start", "launches=1"]
+    trace = bench.record("server", *commands, flags=["--light", "--profiler-range"], env={"CUAUDIT_SPELL": "20ms"})
+    assert trace.value("SELECT count(gpu_ns) FROM launches") == 1

@@ -197,6 +197,50 @@ static void race_behind_kernel(const char *name)
     race();
 }
 
+static void spoil_a_capture(void)
+{
+    CUgraph graph;
+    CHECK(cuStreamBeginCapture(back, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    REQUIRE(cuStreamSynchronize(back) && cuStreamEndCapture(back, &graph));
+}
+
+static void retry_past_the_window(void)
+{
+    for (int try = 0; LAUNCH(fill, try < 2 ? 2000 : 256, front, &data, &(int){0}, &(int){0}); try++)
+        CHECK(cuProfilerStop());
+}
+
+static _Atomic long round_begun, round_ended;
+
+static void *start_profiler_aside(void *rounds)
+{
+    CHECK(cuCtxSetCurrent(context));
+    for (long round = 1; round <= (long)rounds; round++) {
+        while (round_begun != round)
+            sched_yield();
+        CHECK(cuProfilerStart());
+        round_ended = round;
+    }
+    return NULL;
+}
+
+/* Either call may count as the later one. Only the event orders the download. */
+static void start_beside_stop(long rounds)
+{
+    char result[BYTES];
+    CHECK(pthread_create(&aside, NULL, start_profiler_aside, (void *)rounds));
+    for (long round = 1; round <= rounds; round++) {
+        CHECK(cuProfilerStart());
+        round_begun = round;
+        CHECK(cuProfilerStop());
+        while (round_ended != round)
+            sched_yield();
+        CHECK(cuMemsetD8Async(data, 1, BYTES, front) || cuEventRecord(done, front));
+        CHECK(cuStreamWaitEvent(NULL, done, 0) || cuMemcpyDtoH(result, data, BYTES) || cuCtxSynchronize());
+    }
+    CHECK(pthread_join(aside, NULL));
+}
+
 static void obey(const char *command)
 {
     size_t length = strcspn(command, "=");
@@ -218,6 +262,9 @@ static void obey(const char *command)
     ON("sleep", usleep(number * 1000))
     ON("race", race())
     ON("refuse", REQUIRE(LAUNCH(fill, 2000, front, &data, &(int){0}, &(int){0})))
+    ON("retry", retry_past_the_window())
+    ON("spoil", spoil_a_capture())
+    ON("start_beside_stop", start_beside_stop(number))
     ON("wide_graph", replay_wide_graph(number))
     ON("named", race_behind_kernel(getenv("KERNEL")))
     ON("wait_for_flag", wait_for_flag())

@@ -245,7 +245,8 @@ static void add_span(const struct paced_stretch *stretch)
         process->busy_share = (double)lesser(busy_ns, span_ns) / (double)greater(1, span_ns);
     else
         busy_ns = (int64_t)(process->busy_share * (double)span_ns);
-    bool is_known = (program->is_timed || program->is_between_spells) && process->busy_ns >= 0;
+    bool is_known =
+        (program->is_timed || (program->is_between_spells && process->busy_share > 0)) && process->busy_ns >= 0;
     process->busy_ns = is_known ? add_saturated(process->busy_ns, lesser(busy_ns, span_ns)) : -1;
     process->last_ns = greater(process->last_ns, last_ns);
     process->window = program->window;

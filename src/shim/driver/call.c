@@ -139,7 +139,7 @@ int call_end(struct call *call)
     if (call->logged)
         emit_at(RECORD_EXIT, &record, sizeof record, call->end_ns);
     if (window_is_set)
-        window_call_ends(call->enter.api);
+        window_call_ends(call->enter.api, call->result);
     run_hooks(call_ends, call);
     this_thread.busy = false;
     int64_t callback = this_thread.started_callback;

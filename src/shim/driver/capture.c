@@ -7,12 +7,14 @@ enum {
     MOST_BEGUN = 64
 };
 
-/* Captures begun and not yet ended well, and one more for good once some may begin without our knowing. While it is
+/* Captures begun and not yet ended, and one more for good once some may begin without our knowing. While it is
  * 0, no operation needs to ask whether it was captured. */
 static atomic_int open_captures;
 static atomic_bool some_begin_unseen;
 /* The keys of the open captures that were counted. One that finds no room stays counted. */
 static _Atomic uint64_t begun[MOST_BEGUN];
+static _Atomic uint64_t
+    begun_on[MOST_BEGUN]; /* Their streams. A capture that is spoiled no longer tells its key. */
 static THREAD_LOCAL uint64_t ending_key;
 
 struct capture {
@@ -43,11 +45,28 @@ static uint64_t key_of(const struct capture *capture)
     return capture->status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? capture->id + 1 : 0;
 }
 
-static bool replace_key(uint64_t old, uint64_t new)
+static bool add_key(uint64_t key, uint64_t stream)
 {
-    for (size_t i = 0; i < MOST_BEGUN; i++)
-        if (atomic_compare_exchange_strong(&begun[i], &(uint64_t){old}, new))
+    for (size_t i = 0; i < MOST_BEGUN; i++) {
+        if (atomic_compare_exchange_strong(&begun[i], &(uint64_t){0}, key)) {
+            if (key)
+                begun_on[i] = stream;
             return true;
+        }
+    }
+    return false;
+}
+
+/* Stops counting the capture for which `values`, one of the two arrays, holds `value`. */
+static bool drop_capture(_Atomic uint64_t *values, uint64_t value)
+{
+    for (size_t i = 0; i < MOST_BEGUN; i++) {
+        if (values[i] == value) {
+            begun_on[i] = 0;
+            open_captures -= !!atomic_exchange(&begun[i], 0);
+            return true;
+        }
+    }
     return false;
 }
 
@@ -93,7 +112,7 @@ void capture_begun(uint64_t stream)
 {
     open_captures++;
     struct capture capture = ask_capture(stream);
-    if (!replace_key(0, key_of(&capture)))
+    if (!add_key(key_of(&capture), stream))
         expect_unseen_captures();
     state_capture(&capture);
 }
@@ -106,11 +125,16 @@ void capture_ending(uint64_t stream)
         state_fact(RECORD_SINK, &(struct alias_record){.handle = (uintptr_t)capture.tips[i]});
 }
 
+/* Each thread has a default stream of its own under the same handle, so a capture there stays counted. */
+void capture_failed(uint64_t stream)
+{
+    if (stream > STREAM_PER_THREAD && ask_capture(stream).status == CU_STREAM_CAPTURE_STATUS_NONE)
+        drop_capture(begun_on, stream);
+}
+
 void capture_ended(const CUgraph *graph)
 {
-    if (ending_key && replace_key(ending_key, 0)) {
-        open_captures--;
-    } else if (ending_key && !some_begin_unseen) {
+    if (ending_key && !drop_capture(begun, ending_key) && !some_begin_unseen) {
         emit_gap(GAP_UNDECODED, 1,
                  "a capture began by a call that was not recorded, so its work may seem to have run");
         expect_unseen_captures();

@@ -15,3 +15,5 @@ void capture_begun(uint64_t stream);
 /* These two bracket the call that ends one. */
 void capture_ending(uint64_t stream);
 void capture_ended(const CUgraph *graph);
+/* In place of the last, if that call has failed. It may have ended the capture all the same. */
+void capture_failed(uint64_t stream);

@@ -10,7 +10,9 @@
 bool window_is_set;
 static int64_t opens_ns, closes_ns;
 static bool follows_profiler;
-static _Atomic uint64_t profiler_turns; /* Odd from a start to the next stop. */
+static _Atomic uint64_t profiler_turns; /* Odd from a start to the next stop. Each start advances it. */
+static atomic_int starts_in_flight;
+static THREAD_LOCAL uint64_t turn_to_stop; /* As this thread's stop found it, or 0 if a start may overtake that. */
 
 /* The collector learns of a pause from a call in it, so each thread records its first submission there. */
 static THREAD_LOCAL uint64_t told_pause;
@@ -34,26 +36,30 @@ bool window_is_known_shut(void)
     return told_pause && told_pause == current_pause() && !captures_may_be_open();
 }
 
-static void note_profiler(bool is_started)
-{
-    uint64_t turns = profiler_turns;
-    while (turns % 2 != is_started && !atomic_compare_exchange_weak(&profiler_turns, &turns, turns + 1))
-        continue;
-}
-
-/* The window opens before the profiler's call takes its time, and shuts after. */
+/* The window opens before the profiler's call takes its time, and shuts after. If two such calls overlap, the
+ * collector may take either for the later one, so the window stays open. */
 void window_call_begins(unsigned api)
 {
-    if (api == API_cuProfilerStart)
-        note_profiler(true);
-    else if (action_is_timed(apis[api].action))
+    uint64_t turns = profiler_turns;
+    if (api == API_cuProfilerStart) {
+        starts_in_flight++;
+        while (!atomic_compare_exchange_weak(&profiler_turns, &turns, (turns + 1) | 1))
+            continue;
+    } else if (api == API_cuProfilerStop) {
+        turn_to_stop = starts_in_flight ? 0 : turns;
+    } else if (action_is_timed(apis[api].action)) {
         told_pause = captures_may_be_open() ? 0 : current_pause();
+    }
 }
 
-void window_call_ends(unsigned api)
+void window_call_ends(unsigned api, int result)
 {
-    if (api == API_cuProfilerStop)
-        note_profiler(false);
+    if (api == API_cuProfilerStart)
+        starts_in_flight--;
+    else if (api == API_cuProfilerStop && turn_to_stop % 2)
+        atomic_compare_exchange_strong(&profiler_turns, &turn_to_stop, turn_to_stop + 1);
+    else if (result && action_is_timed(apis[api].action))
+        told_pause = 0; /* A retry that succeeds shows that the failure was handled. */
 }
 
 static int64_t duration_in(const char *variable)

@@ -14,7 +14,7 @@ bool window_is_open(void);
 bool window_is_known_shut(void);
 /* These bracket a recorded call, if a window is set. */
 void window_call_begins(unsigned api);
-void window_call_ends(unsigned api);
+void window_call_ends(unsigned api, int result);
 
 /* Whether this thread's asynchronous work is only counted for now, as queries are. */
 static inline bool window_passes_work(void)

@@ -12,7 +12,8 @@ enum {
     EARLY_UNTIL = 32
 };
 
-static int64_t spell_ns, first_ns, wall_offset_ns;
+static int64_t spell_ns, wall_offset_ns;
+static _Atomic int64_t first_ns;
 
 void spells_begin(void)
 {
@@ -20,6 +21,11 @@ void spells_begin(void)
     spell_ns = chosen_ns > 0 ? chosen_ns : 2 * NS_PER_SECOND;
     first_ns = now_ns();
     wall_offset_ns = clock_ns(CLOCK_REALTIME) - first_ns;
+}
+
+void spells_restart(void)
+{
+    first_ns = now_ns();
 }
 
 /* They go by the time of day, so that the ranks of a job have theirs together. */

@@ -5,4 +5,6 @@
 
 /* The first spell begins now. */
 void spells_begin(void);
+/* So does another, as when a window opens. */
+void spells_restart(void);
 bool spell_is_on(void);

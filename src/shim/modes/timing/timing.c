@@ -121,7 +121,11 @@ static const char *attach(int driver_version)
  * crashes a process whose other threads use CUDA. */
 static void rest_if_due(void)
 {
-    bool is_due = !window_is_open() || (is_light && !spell_is_on());
+    static atomic_bool was_shut;
+    bool is_shut = !window_is_open();
+    if (is_shut != was_shut && atomic_exchange(&was_shut, is_shut) && !is_shut)
+        spells_restart();
+    bool is_due = is_shut || (is_light && !spell_is_on());
     if (is_due == is_resting || captures_may_be_open())
         return;
     pthread_mutex_lock(&rest_lock);
