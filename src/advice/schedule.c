@@ -80,7 +80,10 @@ static struct step_timing changed_timing(const struct run *run, const struct ste
         int64_t *in_call = waits_for_own_work(step, &own) ? &own.submit_ns : &own.call_ns;
         /* A small copy is a quicker call than a launch. */
         int64_t most_ns = step->kind == STEP_KERNEL ? *in_call : *in_call / 100 * PROFILER_PERCENT;
-        *in_call -= step_runs_on_gpu(step) ? lesser(typical->profiler_ns, greater(0, most_ns)) : 0;
+        int64_t profiler_ns = step_runs_on_gpu(step) ? lesser(typical->profiler_ns, greater(0, most_ns)) : 0;
+        *in_call -= profiler_ns;
+        /* Only a quarter of that delays the kernel. The rest passes while it is on its way. */
+        own.submit_ns += step->kind == STEP_KERNEL ? profiler_ns - profiler_ns / 4 : 0;
     }
     if (changed & CHANGE_NO_STALL)
         own.gap_ns -= stalled_ns(run->program, step, own.gap_ns);
