@@ -121,3 +121,10 @@ def test_threads_that_start_cuda_at_once_are_all_watched(bench):
     for _ in range(3):
         trace = bench.record("crowd", "at_once", flags=["--exact"], env={"STANDIN_SLEEP": 0})
         assert trace.value("SELECT count(DISTINCT call_id) FROM kernel_extents") == trace.count("cuLaunchKernel")
+
+
+@pytest.mark.parametrize(("chosen", "expected"), [({}, "32 8"), ({"CUDA_DEVICE_MAX_CONNECTIONS": 4}, "4")])
+def test_only_kernels_get_more_queues_unless_the_user_has_chosen(bench, chosen, expected):
+    env = {"LD_PRELOAD": bench.shim, "CUAUDIT_EXACT": 1} | chosen
+    script = "echo $CUDA_DEVICE_MAX_CONNECTIONS $CUDA_DEVICE_MAX_COPY_CONNECTIONS"
+    assert bench.execute("sh", "-c", script, env=env).stdout.strip() == expected

@@ -30,6 +30,7 @@ def test_light_finds_the_same_races_and_errors_between_its_spells(bench):
     commands = ["server", *["steps=130", "sleep=2", "race", "refuse"] * 8]
     whole, trace = bench.record(*commands), light(bench, *commands, spell="1ms")
     assert trace.value("SELECT count(*) FROM gaps WHERE kind = 'untimed'") > 0
+    assert trace.value("SELECT count(*) FROM gpu_activities WHERE call_id IS NULL OR graph_node") == 0
     assert race_lines(trace) == race_lines(whole) != []
     assert [(f["rule"], f["severity"], f["count"]) for f in trace.alarms()] == [
         (f["rule"], f["severity"], f["count"]) for f in whole.alarms()

@@ -3,7 +3,7 @@
 import lzma
 
 import pytest
-from harness import PROJECT, Trace
+from harness import PROJECT, Trace, change
 
 
 def recorded(bench, name):
@@ -51,3 +51,14 @@ def test_savings_of_a_step_add_up_to_the_whole_despite_a_long_warm_up(bench):
     assert {finding["rule"] for finding in trace.savings()} == {"launch-bound", "blocking-readback", "pageable-copy"}
     for finding in trace.savings():
         assert finding["step_saving_ns"] * phase["steps"] == pytest.approx(finding["saving_ns"], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("file", "option"), [("generation/utils.py", 'cache_implementation="static"'), ("trainer.py", "torch_compile_mode")]
+)
+def test_a_library_that_runs_a_launch_bound_loop_is_told_its_option(bench, file, option):
+    trace = recorded(bench, "gpt2")
+    moved = "UPDATE raw_frames SET file = replace(file, 'torch/_tensor.py', 'transformers/' || ?)"
+    change(trace.path, moved, file)
+    [finding] = trace.findings("launch-bound")
+    assert option in finding["fix"]

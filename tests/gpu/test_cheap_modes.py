@@ -19,9 +19,8 @@ def built(bench, name):
     return bench.folder / name
 
 
-@pytest.mark.parametrize("flags", [[], ["--whole-graphs"]], ids=["nodes", "whole"])
-def test_a_thousand_spells_with_eight_threads_and_graphs(bench, flags):
-    command = [bench.tool, "run", "--light", *flags, "--", built(bench, "busy_threads"), 7]
+def test_a_thousand_spells_with_eight_threads_and_graphs(bench):
+    command = [bench.tool, "run", "--light", "--", built(bench, "busy_threads"), 7]
     # Spells come once in 32 of their lengths.
     trace = Trace(bench, bench.folder / "trace.db", bench.execute(*command, env={"CUAUDIT_SPELL": "120us"}))
     spells = trace.value("SELECT count(*) FROM gaps WHERE kind = 'timed'")
@@ -51,7 +50,7 @@ def test_each_launch_of_a_whole_graph_has_one_time(bench):
 
 
 def test_a_window_that_opens_late_has_its_gpu_times(bench):
-    trace = bench.record(built(bench, "busy_threads"), 2, flags=["--delay", "1.2s", "--duration", "300ms"])
+    trace = bench.record(built(bench, "busy_threads"), 5, flags=["--delay", "4s", "--duration", "300ms"])
     timed, launches = trace.rows("SELECT count(gpu_ns), count(*) FROM launches WHERE capture_id IS NULL")[0]
     assert timed >= 0.99 * launches > 100
     assert trace.value("SELECT count(DISTINCT call_id) FROM gpu_activities WHERE graph_node") > 20

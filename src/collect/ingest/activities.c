@@ -33,7 +33,9 @@ static bool store_if_joined(struct process *process, struct waiting_activity *ac
     activity->row.call_id = ticket ? call_id_of_ticket(process, ticket) : 0;
     if (!activity->row.call_id && !give_up)
         return false;
-    if (activity->row.call_id > 0 || (!activity->row.call_id && window_covers(process, activity->row.start_ns)))
+    /* Whole graphs are timed even while CUPTI rests, when nothing ties them to their calls. */
+    bool stands_alone = !activity->row.call_id && activity->row.kind != ACTIVITY_GRAPH;
+    if (activity->row.call_id > 0 || (stands_alone && window_covers(process, activity->row.start_ns)))
         store_put(process->store, activity, &activity->row);
     return true;
 }

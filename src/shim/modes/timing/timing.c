@@ -221,7 +221,8 @@ static void describe_process(struct process_record *process)
 {
     process->timing = is_wanted = !variable_is_set("CUAUDIT_NO_TIMING");
     is_light = variable_is_set("CUAUDIT_LIGHT") && !logs_all_calls;
-    times_whole_graphs = variable_is_set("CUAUDIT_WHOLE_GRAPHS");
+    /* A graph whose nodes have been timed once stays as slow while CUPTI rests. */
+    times_whole_graphs = is_light || variable_is_set("CUAUDIT_WHOLE_GRAPHS");
 }
 
 /* It is attached even when switched off, to tell the trace why that has no GPU times. */
