@@ -11,6 +11,7 @@ static int64_t end_of(struct schedule schedule)
 static int64_t *phase_times_of(const struct program *program, struct schedule schedule)
 {
     int64_t *times = NULL, end_ns = 0;
+    arrput(times, 0);
     steps_each(step, program) {
         while (arrlen(times) <= step->phase)
             arrput(times, 0);

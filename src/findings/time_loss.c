@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "findings/context.h"
 #include "findings/finding_set.h"
+#include "findings/rank.h"
 #include "findings/rule.h"
 #include "findings/wording/caveats.h"
 #include "findings/wording/library_options.h"
@@ -194,8 +195,9 @@ void time_loss_finish(struct arena *arena, struct finding *finding, const struct
 {
     divide_by_steps(finding, pace);
     take_as_jobs(finding);
-    if (finding->is_out_of_reach && finding->has_saving && finding->step_share < LEAST_TOLD_SHARE &&
-        !finding->routine)
+    bool is_small =
+        finding->step_share > 0 ? finding->step_share < LEAST_TOLD_SHARE : finding->saving_ns < WARNING_NS;
+    if (finding->library_line && finding->is_out_of_reach && finding->has_saving && is_small && !finding->routine)
         finding->routine = "small losses in libraries";
     arr_each(repair, finding->library_line ? NULL : finding->advice.repairs)
         finding->fix = arena_format(arena, "%s %s", finding->fix, *repair);

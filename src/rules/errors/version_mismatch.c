@@ -187,8 +187,7 @@ const struct rule rule_version_mismatch = {
               "failure, and a warning if it ended by a signal or _exit. A driver for CUDA 11 or earlier is not "
               "recognized; cuaudit doctor names it. A refused call has the severity that api-error would give it, "
               "but a refused image is a note if the process loaded another and went on. A library may ask about a "
-              "kernel that this GPU lacks. Runtimes of several major "
-              "releases in one process are a note.",
+              "kernel that this GPU lacks. Runtimes of several major releases in one process are a note.",
     .state_bytes = sizeof(struct state),
     .on_call = on_call,
     .on_failure = on_failure,

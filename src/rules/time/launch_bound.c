@@ -214,9 +214,8 @@ static const char *fix_of(const struct time_loss *loss)
 {
     const struct stack *stack = stack_of(loss->ctx, loss->step);
     if (stack_is_in_generate(stack))
-        return "Pass cache_implementation=\"static\" to generate(), which then compiles the step and replays it as "
-               "a "
-               "graph.";
+        return "Pass cache_implementation=\"static\" to generate(), which then compiles the step and "
+               "replays it as a graph.";
     if (stack_is_in_trainer(stack))
         return "Set torch_compile_mode=\"reduce-overhead\" in the TrainingArguments. Or use a larger batch.";
     return fix_text(FIX_USE_GRAPH, loss->language);

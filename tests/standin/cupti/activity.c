@@ -217,6 +217,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 }
 
 /* Records are written whole, so it does not matter whether buffers come zeroed. */
+// NOLINTNEXTLINE(readability-non-const-parameter): CUPTI declares it so.
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size, void *value)
 {
     bool is_known = attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER && size && *size == 1 && value;

@@ -35,6 +35,20 @@ static atomic_bool is_resting;
 static pthread_mutex_t rest_lock = PTHREAD_MUTEX_INITIALIZER;
 static THREAD_LOCAL uint64_t pushed_ticket;
 
+static uint16_t submitting_ids[MAX_CALLBACK_ID];
+static size_t submitting_count;
+
+static void list_submitting_calls(void)
+{
+    const char *name;
+    for (uint32_t id = 1; id < MAX_CALLBACK_ID; id++) {
+        bool is_named = cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS;
+        int api = is_named ? api_find(name) : -1;
+        if (api >= 0 && action_is_timed(apis[api].action))
+            submitting_ids[submitting_count++] = id;
+    }
+}
+
 /* CUPTI joins GPU work to a ticket only for the calls that it traces, and tracing them all is slow. */
 static void trace_submitting_calls(bool enable)
 {
@@ -42,17 +56,8 @@ static void trace_submitting_calls(bool enable)
         (enable ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_DRIVER);
         return;
     }
-    static uint16_t ids[MAX_CALLBACK_ID], count;
-    const char *name;
-    for (uint16_t id = count ? MAX_CALLBACK_ID : 1; id < MAX_CALLBACK_ID; id++) {
-        int api = cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS
-                      ? api_find(name)
-                      : -1;
-        if (api >= 0 && action_is_timed(apis[api].action))
-            ids[count++] = id;
-    }
-    for (uint16_t i = 0; i < count; i++)
-        cupti.enable_driver_call(ids[i], enable);
+    for (size_t i = 0; i < submitting_count; i++)
+        cupti.enable_driver_call(submitting_ids[i], enable);
 }
 
 static CUptiResult switch_records(bool enable)
@@ -101,6 +106,7 @@ static const char *attach(int driver_version)
 
     CUptiResult result = cupti.cuptiActivityRegisterCallbacks(activities_lend_buffer, activities_take_buffer);
     promise_zeroed_buffers(true);
+    list_submitting_calls();
     if (result == CUPTI_SUCCESS)
         result = switch_records(true);
     /* It has to be on before a graph is instantiated. Switching it on later crashes the process. */
