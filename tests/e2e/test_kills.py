@@ -189,7 +189,8 @@ def test_collectors_are_killed_while_threads_come_and_go(bench, max_size):
 
 @retried_if_mistimed
 def test_a_wait_outside_the_window_goes_even_if_it_outlasts_a_collector(bench):
-    settings = {"CUAUDIT_PROFILER_RANGE": 1, "STANDIN_SLEEP": 1}
+    # With all calls, the launches fill the spool even outside the window.
+    settings = {"CUAUDIT_PROFILER_RANGE": 1, "CUAUDIT_ALL_CALLS": 1, "STANDIN_SLEEP": 1}
     began = time.monotonic()
     server = Server(bench, "hang_aside=3", "sleep=100", "launches=30000", "join", "_exit", env=settings)
     wait_until(lambda: list(bench.folder.glob("*-spool/*.state")))

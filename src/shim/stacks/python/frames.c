@@ -76,10 +76,11 @@ uint64_t python_stack_key(struct python_stack stack)
     const void *frame = first.frame;
     for (int count = 0; frame && count < 2 * MAX_PYTHON_FRAMES; count++) {
         const void *code = frame_is_on_c_stack(layout, frame) ? NULL : frame_code(layout, frame);
-        if (code && is_code(layout, code) && !code_is_trampoline(layout, code)) {
+        if (code && is_code(layout, code)) {
             uint64_t instruction = layout->minor == 10 ? PYTHON_FIELD(uint32_t, frame, layout->frame_instruction)
                                                        : PYTHON_FIELD(uintptr_t, frame, layout->frame_instruction);
-            key = hash_pair(key + instruction, hash_pair((uintptr_t)code, code_identity(layout, code)));
+            uint64_t identity = code_is_trampoline(layout, code) ? 0 : code_identity(layout, code);
+            key = hash_pair(key + instruction, hash_pair((uintptr_t)code, identity));
         }
         frame = PYTHON_FIELD(const void *, frame, layout->frame_previous);
     }
