@@ -151,6 +151,19 @@ def test_work_that_a_flag_may_order_is_no_error(bench, flag, order):
     assert severities(record(bench, "; ".join(steps[int(at)] for at in order))) == {"warning"}
 
 
+@pytest.mark.standin
+@pytest.mark.parametrize("flag", [("raise_flag", "await_flag"), ("meet", "meet")], ids=["flag", "rendezvous"])
+def test_a_poll_that_exact_did_not_watch_still_casts_doubt(bench, flag):
+    steps = f"0 fill 1 32 a 0 32; 0 {flag[0]} 1 1 c; 1 {flag[1]} 1 1 c; 1 copy 1 32 b a"
+    trace = record(bench, steps)
+    change(  # As if each kernel had done all its work after the deadline of --exact.
+        trace.path,
+        "INSERT INTO raw_options SELECT id, 'exact', '1' FROM raw_processes;"
+        "INSERT INTO raw_observations SELECT call_id, 0, 0, NULL, 1 FROM launches",
+    )
+    assert severities(trace) == {"warning"}
+
+
 def test_a_kernel_that_polls_only_itself_casts_no_doubt(bench):
     assert severities(record(bench, "0 fill 1 32 a 0 32; 1 meet 1 2 c; 1 copy 1 32 b a")) == {"error"}
 

@@ -105,6 +105,9 @@ static bool refine(struct model *model, void *state, const struct operation *op,
     bool is_partial = observation->flags & OBSERVED_PARTLY;
     op->doubts->limits |= is_partial ? LIMIT_PARTLY_WATCHED : 0;
     better->may_signal_host = known->may_signal_host;
+    /* A poll in its code may lie in the part that was not watched. */
+    better->may_poll = is_partial && known->may_poll;
+    better->awaits_others = is_partial && known->awaits_others;
     better->has_contract = known->has_contract;
     better->limits = is_partial ? known->limits : known->limits & LIMIT_ARGUMENTS_ONLY;
     reach_copy(&better->reach, &known->reach);
@@ -112,7 +115,7 @@ static bool refine(struct model *model, void *state, const struct operation *op,
         struct touch touch = is_partial ? widen_to_tensor(state, op, *guess) : *guess;
         bool is_constant =
             touch.pointer && touch.pointer->variable && touch.pointer->variable->kind == SYMBOL_CONSTANT;
-        touch.may_poll = false;
+        touch.may_poll &= better->may_poll;
         touch.is_superseded = !is_partial && !is_constant; /* No patch sees a read of constant memory. */
         arrput(better->touches, touch);
     }
