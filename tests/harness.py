@@ -2,6 +2,7 @@
 
 import functools
 import json
+import lzma
 import os
 import sqlite3
 import subprocess
@@ -191,6 +192,14 @@ class Bench:
         else:
             command = [self.tool, "run", "-o", name, *flags, "--", *command]
         return Trace(self, self.folder / name, self.execute(*command, env=env, **options))
+
+    def fixture(self, source, name="trace.db"):
+        """A copy of a trace in tests/fixtures, unpacked."""
+        path = PROJECT / "tests/fixtures" / source
+        (self.folder / name).write_bytes(
+            lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+        )
+        return Trace(self, self.folder / name)
 
     def complaint(self, *arguments, **options):
         """The one line with which cuaudit refuses a job."""

@@ -368,8 +368,7 @@ static void describe_work(struct program_reader *reader, struct program *program
              (step->kind <= STEP_SYNC && object->kind == OBJECT_EVENT && event_is_interprocess(object->flags)))
         step->reach = &unknown_reach;
 
-    step->loads_code = action == ACTION_CREATE &&
-                       (strstr(call->api->name, "ModuleLoad") || strstr(call->api->name, "LibraryLoad"));
+    step->loads_code = action == ACTION_CREATE && api_loads_code(call->api->name);
     if (step->kind == STEP_KERNEL)
         describe_kernel(reader, program, call, step);
     else if (step->kind == STEP_GRAPH)

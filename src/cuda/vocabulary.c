@@ -72,3 +72,8 @@ bool status_is_sticky(int64_t code)
             return true;
     return false;
 }
+
+bool api_loads_code(const char *name)
+{
+    return starts_with(name, "cuModuleLoad") || strstr(name, "LibraryLoad");
+}

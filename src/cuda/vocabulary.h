@@ -391,6 +391,8 @@ bool action_is_timed(enum action action);
 
 /* By its name, mangled or not. A program may well start the name of its own with nccl. */
 bool kernel_is_nccls(const char *name);
+/* Whether the driver's or the runtime's call of this name loads a module or a library. */
+bool api_loads_code(const char *name);
 
 static inline bool message_is_collective(enum message_kind kind)
 {

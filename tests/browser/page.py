@@ -1,6 +1,5 @@
 """Writes a timeline with cuaudit, opens it from disk in a browser, and uses it as a person would."""
 
-import lzma
 from itertools import groupby
 from pathlib import Path
 
@@ -40,10 +39,7 @@ def record_workload(bench, *arguments, env=None, **options):
 
 def from_a_gpu(bench, name):
     """A copy of a fixture. A real GPU recorded all but training.db.xz."""
-    content = (FIXTURES / name).read_bytes()
-    path = bench.folder / "trace.db"
-    path.write_bytes(lzma.decompress(content) if name.endswith(".xz") else content)
-    return path
+    return bench.fixture(name).path
 
 
 def training(bench):

@@ -1,15 +1,11 @@
 """Reports on traces of real PyTorch, JAX and NCCL programs. fixtures/record-programs made them."""
 
-import lzma
-
 import pytest
-from harness import PROJECT, Trace, change
+from harness import change
 
 
 def recorded(bench, name):
-    path = bench.folder / "trace.db"
-    path.write_bytes(lzma.decompress((PROJECT / f"tests/fixtures/programs/{name}.db.xz").read_bytes()))
-    return Trace(bench, path)
+    return bench.fixture(f"programs/{name}.db.xz")
 
 
 def text_of(trace):

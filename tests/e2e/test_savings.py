@@ -1,11 +1,10 @@
 """The rules on lost time, on a virtual clock. The scenarios are in programs/waste.c."""
 
-import lzma
 import sqlite3
 from contextlib import closing
 
 import pytest
-from harness import PROJECT, Trace, line_of, sites
+from harness import PROJECT, line_of, sites
 
 pytestmark = [pytest.mark.standin, pytest.mark.usefixtures("virtual_clock")]
 
@@ -306,9 +305,7 @@ GAINS = [line.split() for line in (RECORDED / "gains.txt").read_text().splitline
 
 
 def recorded(bench, case):
-    path = bench.folder / "trace.db"
-    path.write_bytes(lzma.decompress((RECORDED / f"{case}.db.xz").read_bytes()))
-    return Trace(bench, path)
+    return bench.fixture(RECORDED / f"{case}.db.xz")
 
 
 @pytest.mark.parametrize(("case", "rule", "gain_ms"), GAINS, ids=[row[0] for row in GAINS])

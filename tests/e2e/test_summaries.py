@@ -1,6 +1,5 @@
 """Several traces are read on several cores, or reduced to summaries where they lie. Each way gives one report."""
 
-import lzma
 import shutil
 
 import pytest
@@ -39,8 +38,7 @@ def test_summaries_made_under_mpirun_merge_to_the_report_of_the_traces(bench):
 
 def test_real_traces_merge_to_what_one_audit_finds(bench):
     for path in [*FIXTURES.glob("format-*.db"), *FIXTURES.glob("costs/[bdlnps]*.db.xz"), FIXTURES / "training.db.xz"]:
-        content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
-        (bench.folder / path.name.removesuffix(".xz")).write_bytes(content)
+        bench.fixture(path, path.name.removesuffix(".xz"))
     traces = sorted(bench.folder.glob("*.db"))
     traces += [shutil.copy(trace, trace.with_suffix(".again")) for trace in traces[:6]]
     whole = in_one_process(bench, *traces)

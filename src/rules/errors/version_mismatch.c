@@ -69,8 +69,7 @@ static bool has_runtime_too_new(struct rule_context *ctx, const struct process_r
 /* A program may try its images in turn, and work with the first that loads. */
 static bool fell_back(struct rule_context *ctx, const struct failure *failure)
 {
-    bool loads = starts_with(failure->api_name, "cuModuleLoad") || strstr(failure->api_name, "LibraryLoad");
-    return loads && failure->recovered && !failure->unlogged &&
+    return api_loads_code(failure->api_name) && failure->recovered && !failure->unlogged &&
            has_module_loaded_after(ctx->store, failure->call.process->id, failure->last_call_id);
 }
 

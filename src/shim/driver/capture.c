@@ -13,8 +13,8 @@ static atomic_int open_captures;
 static atomic_bool some_begin_unseen;
 /* The keys of the open captures that were counted. One that finds no room stays counted. */
 static _Atomic uint64_t begun[MOST_BEGUN];
-static _Atomic uint64_t
-    begun_on[MOST_BEGUN]; /* Their streams. A capture that is spoiled no longer tells its key. */
+/* Their streams. A capture that is spoiled no longer tells its key. */
+static _Atomic uint64_t begun_on[MOST_BEGUN];
 static THREAD_LOCAL uint64_t ending_key;
 
 struct capture {
