@@ -118,9 +118,13 @@ def flags(entry: Entry) -> str:
 
 
 def passes_outside_window(entry: Entry) -> bool:
-    """A call that can block is always recorded, so that a report can say where a thread hangs."""
+    """A call that can block is always recorded, so that a report can say where a thread hangs.
+
+    An asynchronous copy blocks too, if it has an end in pageable memory.
+    """
     queues = entry.row.action in ("launch", "graph_launch", "event_record", "stream_wait")
-    return queues or (entry.row.action in ("copy", "memset") and "Async" in entry.name)
+    stays_on_device = entry.row.action == "memset" or (entry.row.action == "copy" and "DtoD" in entry.name)
+    return queues or (stays_on_device and "Async" in entry.name)
 
 
 def typed_wrapper(entry: Entry) -> str:

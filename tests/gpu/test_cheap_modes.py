@@ -49,6 +49,10 @@ def test_each_launch_of_a_whole_graph_has_one_time(bench):
     assert trace.alarms() == []
 
 
+def test_a_whole_graph_survives_the_end_of_the_programs_own_profiler(bench):
+    assert bench.record("process", "graph_after_own_profiler", flags=["--whole-graphs"]).process.stdout == "ok\n"
+
+
 def test_a_window_that_opens_late_has_its_gpu_times(bench):
     trace = bench.record(built(bench, "busy_threads"), 5, flags=["--delay", "4s", "--duration", "300ms"])
     timed, launches = trace.rows("SELECT count(gpu_ns), count(*) FROM launches WHERE capture_id IS NULL")[0]

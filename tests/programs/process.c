@@ -296,6 +296,25 @@ static void own_profiler(void)
     EXPECT(profiled_memsets, 5);
 }
 
+static void graph_after_own_profiler(void)
+{
+    use_device(0);
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    CUdeviceptr buffer = device_buffer();
+    CUgraph graph;
+    CUgraphExec exec;
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuMemsetD8Async(buffer, 0, BYTES, stream));
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CHECK(cuGraphInstantiate(&exec, graph, 0));
+    CHECK(cuGraphLaunch(exec, stream) || cuStreamSynchronize(stream));
+    void *cupti = dlopen("libcupti.so.13", RTLD_NOW);
+    REQUIRE(cupti);
+    CHECK(CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer));
+    CHECK(CUPTI(cuptiFinalize)());
+    CHECK(cuGraphLaunch(exec, stream) || cuStreamSynchronize(stream));
+}
+
 /* Only for a build with AddressSanitizer. */
 static void overflows(void)
 {
@@ -310,4 +329,4 @@ MAIN(SCENARIO(clean), SCENARIO(long_run), SCENARIO(no_cuda), SCENARIO(threads), 
      SCENARIO(children), SCENARIO(shares_memory), SCENARIO(closes_descriptors), SCENARIO(exits_with_7),
      SCENARIO(killed), SCENARIO(quick_exits), SCENARIO(execs), SCENARIO(serves), SCENARIO(frees_at_exit),
      SCENARIO(exits_in_handler), SCENARIO(races_with_exit), SCENARIO(reaps_orphans), SCENARIO(reuses_descriptors),
-     SCENARIO(own_profiler), SCENARIO(overflows))
+     SCENARIO(own_profiler), SCENARIO(graph_after_own_profiler), SCENARIO(overflows))

@@ -146,6 +146,16 @@ static void hang(long seconds)
     CHECK(cuStreamSynchronize(back));                          /* at: hang */
 }
 
+/* A copy to pageable memory waits for its stream, whatever its name says. */
+static void hang_in_copy(long seconds)
+{
+    static char pageable[BYTES];
+    CUfunction spin = load_function("spin");
+    while (seconds--)
+        CHECK(LAUNCH(spin, 1, back, &(uint64_t){1000000000}));
+    CHECK(cuMemcpyDtoHAsync(pageable, reply, BYTES, back)); /* at: pageable reply */
+}
+
 static void *hang_in_thread(void *seconds)
 {
     CHECK(cuCtxSetCurrent(context));
@@ -197,11 +207,11 @@ static void race_behind_kernel(const char *name)
     race();
 }
 
-static void spoil_a_capture(void)
+static void spoil_a_capture(CUstream stream)
 {
     CUgraph graph;
-    CHECK(cuStreamBeginCapture(back, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    REQUIRE(cuStreamSynchronize(back) && cuStreamEndCapture(back, &graph));
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    REQUIRE(cuStreamSynchronize(stream) && cuStreamEndCapture(stream, &graph));
 }
 
 static void retry_past_the_window(void)
@@ -263,7 +273,8 @@ static void obey(const char *command)
     ON("race", race())
     ON("refuse", REQUIRE(LAUNCH(fill, 2000, front, &data, &(int){0}, &(int){0})))
     ON("retry", retry_past_the_window())
-    ON("spoil", spoil_a_capture())
+    ON("spoil", spoil_a_capture(back))
+    ON("spoil_default", spoil_a_capture(CU_STREAM_PER_THREAD))
     ON("start_beside_stop", start_beside_stop(number))
     ON("wide_graph", replay_wide_graph(number))
     ON("named", race_behind_kernel(getenv("KERNEL")))
@@ -271,6 +282,7 @@ static void obey(const char *command)
     ON("raise_flag", raise_flag())
     ON("map", encode_tensor_map())
     ON("hang", hang(number))
+    ON("hang_in_copy", hang_in_copy(number))
     ON("hang_aside", CHECK(pthread_create(&aside, NULL, hang_in_thread, (void *)number)))
     ON("join", CHECK(pthread_join(aside, NULL)))
     ON("count", count_in_file())

@@ -63,6 +63,9 @@ static int audit_program(char **argv, const char *output, struct audit_options *
                    ? complain("cannot read %s, which CUAUDIT_SANITIZER names; %s", chosen, SANITIZER_MISSING)
                    : complain("%s", SANITIZER_MISSING);
     }
+    if (variable_is_set(cli_options[OPTION_LIGHT].variable) &&
+        variable_is_set(cli_options[OPTION_ALL_CALLS].variable))
+        complain("--light has no effect, since --all-calls needs CUPTI's records of the whole run");
     check_option_variables(COMMAND_RUN);
     if (!resolve_spool_folder())
         return EXIT_TROUBLE;

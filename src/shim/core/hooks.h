@@ -31,6 +31,8 @@ struct process_hooks {
     void (*image_unloaded)(void);
     /* The program is about to call `entry_point` of some CUPTI. */
     void (*profiler_starts)(const void *entry_point);
+    /* Whether that call must not reach CUPTI, and succeeds without it. It is also asked inside a CUDA call. */
+    bool (*withholds_profiler_call)(const void *entry_point);
     /* Also for the one thread of a forked child. A later destructor may start the thread again. */
     void (*thread_ends)(void);
     /* In the child, whose recording starts afresh if it uses CUDA. */

@@ -32,13 +32,18 @@ static pthread_key_t exit_key;
 static bool have_exit_key;
 static char runs[8 * (TOKEN_CHARS + 1)];
 
-/* The collector acts on these. */
+/* The options that are no part of their own. The collector acts on the first four. */
 static const struct {
     const char *name, *variable;
-} collector_options[] = {{"delay", "CUAUDIT_DELAY"},
-                         {"duration", "CUAUDIT_DURATION"},
-                         {"profiler_range", "CUAUDIT_PROFILER_RANGE"},
-                         {"max_size", "CUAUDIT_MAX_SIZE"}};
+} other_options[] = {{"delay", "CUAUDIT_DELAY"},
+                     {"duration", "CUAUDIT_DURATION"},
+                     {"profiler_range", "CUAUDIT_PROFILER_RANGE"},
+                     {"max_size", "CUAUDIT_MAX_SIZE"},
+                     {"all_calls", "CUAUDIT_ALL_CALLS"},
+                     {"no_timing", "CUAUDIT_NO_TIMING"},
+                     {"light", "CUAUDIT_LIGHT"},
+                     {"whole_graphs", "CUAUDIT_WHOLE_GRAPHS"},
+                     {"no_samples", "CUAUDIT_NO_SAMPLES"}};
 
 static bool is_recorded_variable(const char *entry)
 {
@@ -67,9 +72,9 @@ static void describe_process(void)
     for (const struct part *const *part = parts_on; *part; part++)
         if ((*part)->option)
             emit_texts(RECORD_OPTION, NO_BODY, (*part)->option, "1");
-    for (size_t i = 0; i < COUNT_OF(collector_options); i++)
-        if (variable_is_set(collector_options[i].variable))
-            emit_texts(RECORD_OPTION, NO_BODY, collector_options[i].name, getenv(collector_options[i].variable));
+    for (size_t i = 0; i < COUNT_OF(other_options); i++)
+        if (variable_is_set(other_options[i].variable))
+            emit_texts(RECORD_OPTION, NO_BODY, other_options[i].name, getenv(other_options[i].variable));
     for (char **entry = environ; entry && *entry; entry++)
         if (is_recorded_variable(*entry))
             emit_texts(RECORD_VARIABLE, NO_BODY, *entry);

@@ -45,12 +45,18 @@ static uint64_t key_of(const struct capture *capture)
     return capture->status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? capture->id + 1 : 0;
 }
 
+/* Each thread has a default stream of its own under the same handle. */
+static uint64_t identity_of(uint64_t stream)
+{
+    return stream == STREAM_PER_THREAD ? (uintptr_t)&ending_key : stream;
+}
+
 static bool add_key(uint64_t key, uint64_t stream)
 {
     for (size_t i = 0; i < MOST_BEGUN; i++) {
         if (atomic_compare_exchange_strong(&begun[i], &(uint64_t){0}, key)) {
             if (key)
-                begun_on[i] = stream;
+                begun_on[i] = identity_of(stream);
             return true;
         }
     }
@@ -125,11 +131,10 @@ void capture_ending(uint64_t stream)
         state_fact(RECORD_SINK, &(struct alias_record){.handle = (uintptr_t)capture.tips[i]});
 }
 
-/* Each thread has a default stream of its own under the same handle, so a capture there stays counted. */
 void capture_failed(uint64_t stream)
 {
-    if (stream > STREAM_PER_THREAD && ask_capture(stream).status == CU_STREAM_CAPTURE_STATUS_NONE)
-        drop_capture(begun_on, stream);
+    if (stream > STREAM_LEGACY && ask_capture(stream).status == CU_STREAM_CAPTURE_STATUS_NONE)
+        drop_capture(begun_on, identity_of(stream));
 }
 
 void capture_ended(const CUgraph *graph)

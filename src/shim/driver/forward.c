@@ -118,6 +118,16 @@ uint64_t forward_short_stub(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint
     return value;
 }
 
+static struct outcome route_profiler_call(void *target)
+{
+    if (!this_thread.busy)
+        run_process_hooks(profiler_starts, target);
+    for (const struct part *const *part = all_parts; *part; part++)
+        if ((*part)->process.withholds_profiler_call && (*part)->process.withholds_profiler_call(target))
+            return (struct outcome){0};
+    return (struct outcome){.jump = target};
+}
+
 struct outcome forward_stub(uint32_t id, const uint64_t registers[ARGUMENT_REGISTERS], const uint64_t *stack,
                             const void *caller)
 {
@@ -134,11 +144,8 @@ struct outcome forward_stub(uint32_t id, const uint64_t registers[ARGUMENT_REGIS
     struct outcome jump = {.value = STATUS_NOT_FOUND, .jump = target};
     if (!target)
         return jump;
-    if (apis[api].layer == LAYER_CUPTI) {
-        if (!this_thread.busy)
-            run_process_hooks(profiler_starts, target);
-        return jump;
-    }
+    if (apis[api].layer == LAYER_CUPTI)
+        return route_profiler_call(target);
     if (((apis[api].flags & API_REGISTRATION) && !session_is_recording()) || !thread_ready())
         return jump;
     if (apis[api].route == ROUTE_JUMP || (apis[api].flags & API_REGISTRATION)) {

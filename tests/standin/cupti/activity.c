@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,7 +15,7 @@ enum api {
 
 static _Atomic bool kind_enabled[CUPTI_ACTIVITY_KIND_COUNT], call_enabled[2][MAX_CALL_ID];
 static _Atomic uint64_t clock_offset;
-static _Atomic bool subscribed;
+static _Atomic bool subscribed, has_traced_graphs;
 
 /* The driver calls inside a runtime call share its correlation id. */
 static _Thread_local struct {
@@ -198,6 +199,7 @@ static CUptiResult switch_kind(CUpti_ActivityKind kind, bool on)
     if (!record_size(kind))
         return CUPTI_ERROR_INVALID_KIND;
     kind_enabled[kind] = on;
+    has_traced_graphs |= on && kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
     if (kind == CUPTI_ACTIVITY_KIND_DRIVER || kind == CUPTI_ACTIVITY_KIND_RUNTIME)
         for (CUpti_CallbackId id = 1; id < MAX_CALL_ID; id++)
             switch_call(kind == CUPTI_ACTIVITY_KIND_DRIVER ? DRIVER : RUNTIME, id, on);
@@ -306,9 +308,17 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
     return known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
+/* On a GPU, a graph that was traced as a whole faults once CUPTI is gone. */
+static void fault_in_graph(const struct standin_work *work)
+{
+    if (work->node)
+        abort();
+}
+
 CUptiResult cuptiFinalize(void)
 {
-    standin_observe(NULL);
+    static const struct standin_observer after_graphs = {on_enter, fault_in_graph, on_leave};
+    standin_observe(has_traced_graphs ? &after_graphs : NULL);
     for (CUpti_ActivityKind kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
         switch_kind(kind, false);
     records_detach_client();

@@ -29,6 +29,8 @@ static const CUpti_ActivityKind gpu_kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KE
 
 static _Atomic enum state state;
 static atomic_bool program_profiles;
+/* A graph that has been timed whole faults at its next launch once CUPTI is gone. */
+static atomic_bool cupti_must_stay;
 static bool is_wanted, is_light, times_whole_graphs;
 /* While CUPTI is attached, it may rest outside a window or a spell. The lock is held to change that. */
 static atomic_bool is_resting;
@@ -110,8 +112,10 @@ static const char *attach(int driver_version)
     if (result == CUPTI_SUCCESS)
         result = switch_records(true);
     /* It has to be on before a graph is instantiated. Switching it on later crashes the process. */
-    if (result == CUPTI_SUCCESS && times_whole_graphs)
+    if (result == CUPTI_SUCCESS && times_whole_graphs) {
         result = cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+        cupti_must_stay = result == CUPTI_SUCCESS;
+    }
     if (result == CUPTI_SUCCESS && logs_all_calls)
         result = cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_RUNTIME);
     if (result != CUPTI_SUCCESS) {
@@ -137,8 +141,11 @@ static void rest_if_due(void)
     pthread_mutex_lock(&rest_lock);
     if (is_due != is_resting && state == TIMING_ON) {
         switch_records(!is_due);
-        if (is_light)
-            emit_gap(is_due ? GAP_UNTIMED : GAP_TIMED, 0, "");
+        static bool is_between_spells;
+        if (is_between_spells != (is_due && !is_shut)) {
+            is_between_spells = !is_between_spells;
+            emit_gap(is_between_spells ? GAP_UNTIMED : GAP_TIMED, 0, "");
+        }
         is_resting = is_due;
     }
     pthread_mutex_unlock(&rest_lock);
@@ -196,14 +203,19 @@ static void step_aside(const void *entry_point)
     this_thread.busy = true;
     label_work(0);
     detach();
-    /* A second copy of CUPTI cannot attach while the first still holds the driver. But a graph that is timed whole
-     * faults at its next launch once CUPTI is gone. */
+    /* A second copy of CUPTI cannot attach while the first still holds the driver. */
     struct image ours;
-    if (!times_whole_graphs && image_at(cupti.cuptiFinalize, &ours) && !image_holds(&ours, entry_point))
+    if (!cupti_must_stay && image_at(cupti.cuptiFinalize, &ours) && !image_holds(&ours, entry_point))
         cupti.cuptiFinalize();
     emit_gap(GAP_NO_TIMING, 0, "the program started a profiler of its own, so GPU times end there");
     this_thread.busy = false;
     errno = saved_errno;
+}
+
+/* The profilers of JAX and PyTorch may end by detaching CUPTI. */
+static bool would_detach_cupti(const void *entry_point)
+{
+    return cupti_must_stay && entry_point == (const void *)cupti.cuptiFinalize;
 }
 
 static void thread_ends(void)
@@ -234,6 +246,7 @@ static void describe_process(struct process_record *process)
 /* It is attached even when switched off, to tell the trace why that has no GPU times. */
 const struct part timing_mode = {
     .process.profiler_starts = step_aside,
+    .process.withholds_profiler_call = would_detach_cupti,
     .process.thread_ends = thread_ends,
     .process.forked = forked,
     .recording.describe_process = describe_process,
