@@ -88,6 +88,7 @@ void comparison_read(struct comparison *comparison, enum run_side side, struct s
                      const struct pace *pace)
 {
     read_pace(comparison, side, pace);
+    comparison->has_whole_graphs[side] = has_whole_graphs(store);
     struct timing_coverage launches = count_launches(store);
     comparison->totals[METRIC_SYNCS].values[side] = count_syncs(store);
     comparison->totals[METRIC_BLOCKING_COPIES].values[side] = count_blocking_copies(store);
@@ -150,6 +151,12 @@ const char *comparison_finish(struct comparison *comparison)
         return arena_format(&comparison->arena,
                             "the %s trace lacks GPU times, so the limit on idle-share cannot be judged",
                             idle[OLD] == NO_VALUE ? "old" : "new");
+    const bool *whole = comparison->has_whole_graphs;
+    if (comparison->limits[METRIC_KERNEL_TIME].is_set && (whole[OLD] || whole[NEW]))
+        return arena_format(
+            &comparison->arena,
+            "the %s trace times its graphs as a whole, so the limit on kernel-time cannot be judged",
+            whole[OLD] ? "old" : "new");
     bool limits_time = comparison->limits[METRIC_GPU_TIME].is_set || comparison->limits[METRIC_KERNEL_TIME].is_set;
     if (!limits_time || (times[OLD] != NO_VALUE && times[NEW] != NO_VALUE))
         return NULL;

@@ -44,6 +44,7 @@ struct comparison {
     struct figure_change totals[METRIC_KERNEL_TIME];
     struct kernel_change *kernels; /* An stb_ds array; after comparison_finish(), the largest change first. */
     struct number_entry *kernel_of_name;
+    bool has_whole_graphs[2];
     int64_t exceeded;
     struct arena arena;
 };

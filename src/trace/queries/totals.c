@@ -16,8 +16,15 @@ struct cursor *totals_by_kernel(struct store *store)
                          "SELECT kernel, count(*), sum(host_ns), sum(gpu_ns), NULL FROM launches "
                          "WHERE result = 0 AND capture_id IS NULL AND %s GROUP BY 1 UNION ALL "
                          "SELECT kernel, count(*), NULL, sum(duration_ns), NULL FROM gpu_activities "
-                         "WHERE kind = 'kernel' AND graph_node GROUP BY 1",
+                         "WHERE kind = 'kernel' AND graph_node GROUP BY 1 UNION ALL "
+                         "SELECT '(whole graphs)', count(*), NULL, sum(duration_ns), NULL FROM gpu_activities "
+                         "WHERE kind = 'graph' GROUP BY 1",
                          inside_window(store, "call_id"));
+}
+
+bool has_whole_graphs(struct store *store)
+{
+    return sql_number(store, "SELECT 1 FROM gpu_activities WHERE kind = 'graph'");
 }
 
 struct cursor *totals_by_stack(struct store *store)

@@ -11,6 +11,8 @@ struct total {
 
 /* Cursors over struct total. A name may come twice. */
 struct cursor *totals_by_kernel(struct store *store);
+/* Whether graphs were timed as a whole. Their kernels then share one total. */
+bool has_whole_graphs(struct store *store);
 /* A library call's time leaves out that of the calls inside it. */
 struct cursor *totals_by_entry_point(struct store *store);
 struct cursor *totals_by_copy_class(struct store *store);
