@@ -9,13 +9,14 @@ PROGRAM_HEADERS := $(wildcard tests/programs/*.h include/*.h)
 WITH_STANDIN := -L$(STANDIN_OUT) -Wl,-rpath-link,$(STANDIN_OUT)
 BUILD_PROGRAM = $(CC) $(CFLAGS) $(LDFLAGS) -O1 -g -Iinclude $(CUDA_FLAGS) $< $(WITH_STANDIN) -pthread -ldl -o $@
 
-C_PROGRAMS := $(addprefix $(PROGRAMS)/,dead_memory decoding exact habits launcher misuse newer partners pauses payloads peers process script server setups uploads waste)
+C_PROGRAMS := $(addprefix $(PROGRAMS)/,dead_memory decoding exact habits launcher misuse newer partners pauses payloads peers process script server setups spells uploads waste)
 $(C_PROGRAMS): $(PROGRAMS)/%: tests/programs/%.c $(PROGRAM_HEADERS) | $(STANDIN_LIBS)
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM) -lcuda
 
-$(PROGRAMS)/waste $(PROGRAMS)/uploads: $(VIRTUAL_CLOCK)
-$(PROGRAMS)/waste $(PROGRAMS)/uploads: WITH_STANDIN += $(VIRTUAL_CLOCK) -Wl,--wrap=pthread_create,--wrap=pthread_join
+CLOCKED_PROGRAMS := $(addprefix $(PROGRAMS)/,spells uploads waste)
+$(CLOCKED_PROGRAMS): $(VIRTUAL_CLOCK)
+$(CLOCKED_PROGRAMS): WITH_STANDIN += $(VIRTUAL_CLOCK) -Wl,--wrap=pthread_create,--wrap=pthread_join
 
 $(PROGRAMS)/routes: tests/programs/routes.c $(PROGRAM_HEADERS)
 	@mkdir -p $(@D)

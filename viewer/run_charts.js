@@ -22,6 +22,8 @@ const [COLUMNS, HEIGHT] = [1000, 100];
 const [SCALE_QUANTILE, HEADROOM] = [0.98, 1.5];
 const TICKS = 8;
 const [LEAST_BINS, FEWEST_BARS] = [6, 12];
+/** The colour of a stretch in which it is not known how busy the GPU was. */
+const NO_TIMES = "grid";
 
 /**
  * Keeps the highest of the bars that start in one column.
@@ -122,29 +124,45 @@ function stepsChart(state, process, axis) {
 }
 
 /**
- * Each bar takes whole steps, or the bins would beat against them.
- * @param {State} state @param {Busy} busy @param {number} step @param {Interval} axis
+ * Returns a function that gives the share of an interval which the bins' times fill.
+ * @param {Busy} busy @param {number[]} bins
  */
-function busyChart(state, { start: origin, bin, busy_ns: bins }, step, axis) {
+function shareOf({ start: origin, bin }, bins) {
   let sum = 0;
   const before = [0, ...bins.map((ns) => (sum += ns))];
-  const busyUntil = (/** @type {number} */ position) => {
+  const until = (/** @type {number} */ position) => {
     const at = Math.max(0, Math.min((position - origin) / bin, bins.length));
     return before[Math.floor(at)] + (at % 1) * (bins[Math.floor(at)] ?? 0);
   };
+  return (/** @type {Interval} */ { start, end }) => (until(end) - until(start)) / (end - start);
+}
+
+/**
+ * Each bar takes whole steps, or the bins would beat against them.
+ * @param {State} state @param {Busy} busy @param {number} step @param {Interval} axis
+ */
+function busyChart(state, busy, step, axis) {
+  const { bin } = busy;
+  const busyShare = shareOf(busy, busy.busy_ns);
+  const unknownShare = shareOf(busy, busy.unknown_ns);
   const inSteps = step * Math.ceil((LEAST_BINS * bin) / step);
   const width = Math.max(inSteps < lengthOf(axis) / FEWEST_BARS ? inSteps : bin, lengthOf(axis) / COLUMNS);
   const bars = [];
   for (let start = axis.start; start < axis.end; start += width) {
-    const end = Math.min(start + width, axis.end);
-    bars.push({ start, end, value: (busyUntil(end) - busyUntil(start)) / (end - start), colour: "kernel", span: NONE });
+    const bar = { start, end: Math.min(start + width, axis.end), span: NONE };
+    const known = 1 - unknownShare(bar);
+    bars.push(
+      known > 0.5
+        ? { ...bar, value: busyShare(bar) / known, colour: "kernel" }
+        : { ...bar, value: 1, colour: NO_TIMES },
+    );
   }
   return strip(
     "busy",
     "GPU busy",
     "100%",
     plot(state, axis, bars, 1, (bar) => state.visit(bar, NONE)),
-    [],
+    [bars.some((bar) => bar.colour === NO_TIMES) && element("span", "muted", swatch(NO_TIMES), "no GPU times")],
   );
 }
 

@@ -87,7 +87,7 @@
  * @property {number | null} label
  */
 
-/** @typedef {{start: number, bin: number, busy_ns: number[]}} Busy */
+/** @typedef {{start: number, bin: number, busy_ns: number[], unknown_ns: number[]}} Busy */
 /** @typedef {{process: number, sentences: string[], phases: Phase[], busy: Busy | null}} Overview */
 
 /**

@@ -76,6 +76,7 @@ struct step {
 };
 
 #define NO_TIME INT64_MIN
+#define LATEST_NS (INT64_C(1) << 56) /* Two years. Sums of a damaged trace's times must not overflow. */
 
 /* Earlier work that a step must go on following. */
 struct data_dep {
@@ -112,11 +113,14 @@ struct site_facts {
     uint64_t place; /* The same in every process and trace. */
     int32_t count;
     int64_t count_elsewhere; /* In the stretches that this one stands for. */
+    int64_t untimed_count;   /* Between the spells of --light, of those that these stand for. */
+    double host_ns;          /* In its calls, and in the host code that leads up to them. From typical.c. */
     struct stall stall;
     float most_load;
-    bool is_own;   /* A line of the user's leads to it, and not just to set a model up. */
-    bool is_mixed; /* Its calls differ, as under a line that runs a whole model. */
-    bool computes; /* It launches other kernels than collectives. */
+    bool is_own;               /* A line of the user's leads to it, and not just to set a model up. */
+    bool is_mixed;             /* Its calls differ, as under a line that runs a whole model. */
+    bool computes;             /* It launches other kernels than collectives. */
+    bool is_counted_elsewhere; /* In the `untimed_count` of a timed stretch. */
 };
 
 struct stream_facts {
@@ -144,7 +148,8 @@ struct program {
     bool is_timed;           /* Nearly all its work has GPU times. */
     double weight;           /* For how many stretches of its length it stands; at least 1. */
     int64_t window;          /* Of the recording. */
-    bool is_between_spells;  /* Under --light. It has no GPU times, and a timed stretch may stand for it. */
+    bool has_spells;         /* The process ran under --light, and for longer than one spell. */
+    bool is_between_spells;  /* So it has no GPU times. */
     bool has_edges;          /* The process had work outside the stretch. */
     bool order_incomplete;   /* It lacks calls, or has order that the steps and dependencies do not hold. */
     bool rests_on_arguments; /* As in struct reach, for some step. */
@@ -166,11 +171,16 @@ void program_free(struct program *program);
     for (__typeof__(*(program)->steps) *(step) = (program)->steps + 1; \
          (step) < (program)->steps + arrlen((program)->steps); (step)++)
 
-/* What a figure of the stretch comes to in all that it stands for. */
+/* What a figure of the stretch comes to in all that it stands for, and `recurrence` times more; see untimed.h. */
+static inline int64_t extrapolated(const struct program *program, int64_t figure, double recurrence)
+{
+    double product = (double)figure * (program->weight + recurrence);
+    return product > -0x1p62 && product < 0x1p62 ? (int64_t)product : figure;
+}
+
 static inline int64_t weighed(const struct program *program, int64_t figure)
 {
-    double product = (double)figure * program->weight;
-    return product > -0x1p62 && product < 0x1p62 ? (int64_t)product : figure;
+    return extrapolated(program, figure, 0);
 }
 
 static inline step_id id_of(const struct program *program, const struct step *step)

@@ -6,7 +6,6 @@
 #include "trace/queries/host_time.h"
 #include "trace/queries/processes.h"
 
-#define LATEST_NS (INT64_C(1) << 56) /* Two years. Sums of a damaged trace's times must not overflow. */
 #define LONGEST_SAMPLE_NS (INT64_C(1) << 36)
 
 enum {
@@ -204,6 +203,7 @@ static void read_processes(struct finisher *finisher, struct store *store)
 static void apply_facts(struct program *program, const struct process_facts *facts)
 {
     program->shim_ns = facts->shim_ns;
+    program->has_spells = model_has_spells(program->model, program->process->id);
     /* Queries are counted over the whole run, and submissions only in what is kept of it. */
     program->queries = model_has_windows(program->model, program->process->id) ? 0 : facts->queries;
     program->shares_memory |= facts->has_mpi;

@@ -11,7 +11,6 @@
 #include "effects/evidence.h"
 #include "order/classify.h"
 #include "trace/frameworks.h"
-#include "trace/queries/gaps.h"
 
 enum {
     MOST_STEPS_IN_ALL = 8 * STRETCH_STEPS,
@@ -28,8 +27,6 @@ struct reading {
     struct program program; /* The stretch at hand. It comes first, so that it leads to the rest. */
     struct number_entry *site_of, *site_of_stack, *stream_of, *context_of, *thread_of, *event_of;
     struct markers markers;
-    struct gap_row *spell_edges; /* Of --light; an stb_ds array. */
-    ptrdiff_t edges_passed;
 };
 
 struct program_reader {
@@ -53,10 +50,6 @@ struct program_reader *program_reader_create(struct analysis *analysis, struct p
     struct program_reader *reader = xcalloc(1, sizeof *reader);
     *reader = (struct program_reader){analysis, analysis_model(analysis), pace, {visit, data}, {analysis}};
     pace_begin_trace(pace);
-    cursor_each(struct gap_row, edge, edges_of_spells(model_store(reader->model))) {
-        struct reading *reading = map_state(&reader->arena, reader->readings, edge.process_id);
-        arrput(reading->spell_edges, edge);
-    }
     return reader;
 }
 
@@ -115,21 +108,13 @@ static void end_stretches(struct program_reader *reader, struct reading *only, b
     arrfree(stretches);
 }
 
-static bool is_between_spells(struct reading *reading, const struct call *call)
-{
-    const struct gap_row *edges = reading->spell_edges;
-    while (reading->edges_passed < arrlen(edges) && edges[reading->edges_passed].time_ns <= call->row.start_ns)
-        reading->edges_passed++;
-    return reading->edges_passed && edges[reading->edges_passed - 1].kind == GAP_UNTIMED;
-}
-
 /* A stretch ends before a launch if it can, so that a copy stays with its wait. */
 static struct program *stretch_for(struct program_reader *reader, const struct call *call, int64_t window)
 {
     struct reading *reading = map_state(&reader->arena, reader->readings, call->process->id);
     struct program *program = &reading->program;
     int64_t slack = action_is_timed(call->api->action) ? 0 : STRETCH_STEPS / 8;
-    bool is_resting = is_between_spells(reading, call);
+    bool is_resting = model_is_between_spells(reader->model, call);
     bool is_past_edge = window != program->window || is_resting != program->is_between_spells;
     if (reader->step_count >= MOST_STEPS_IN_ALL + slack)
         end_stretches(reader, NULL, false);
@@ -452,7 +437,6 @@ void program_reader_finish(struct program_reader *reader)
     map_each(reading, reader->readings) {
         program_free(&reading->program);
         hmfree(reading->site_of);
-        arrfree(reading->spell_edges);
         hmfree(reading->site_of_stack);
     }
     hmfree(reader->readings);

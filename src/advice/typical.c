@@ -11,51 +11,49 @@ enum {
 
 static const double TOLERANCE = 0.15;
 
-/* What a site takes of an average step. */
-struct site_costs {
-    double host_ns, gpu_ns;
-};
-
 struct example {
     struct program program;
-    struct site_costs *costs;
+    double *gpu_ns; /* By site. */
     double span_ns;
 };
 
-static struct example example_of(const struct program *program)
+static struct example example_of(struct program *program)
 {
-    struct example example = {*program, xcalloc(arrlenu(program->sites), sizeof *example.costs)};
-    double count = (double)arrlen(program->steps);
+    struct example example = {*program, xcalloc(arrlenu(program->sites), sizeof *example.gpu_ns)};
     int64_t now_ns = program->steps[1].begin_ns;
     steps_each(step, program) {
-        example.costs[step->site].host_ns += (double)greater(0, step->return_ns - now_ns) / count;
-        example.costs[step->site].gpu_ns +=
-            step_has_times(step) ? (double)(step->done_ns - step->start_ns) / count : 0;
+        program->sites[step->site].host_ns += (double)greater(0, step->return_ns - now_ns);
+        example.gpu_ns[step->site] += step_has_times(step) ? (double)(step->done_ns - step->start_ns) : 0;
         now_ns = greater(now_ns, step->return_ns);
     }
     example.span_ns = (double)(now_ns - program->steps[1].begin_ns);
     return example;
 }
 
-/* How far the other's costs are from the example's, as a share of its time. Below 0 if it cannot stand for the
- * other: a line that it lacks may need an order that its advice takes out, however little that line costs. */
+/* A line that a stretch lacks may need an order that its advice takes out, however little that line costs. */
+static bool has_all_lines(const struct program *ours, const struct program *theirs)
+{
+    if (ours->process != theirs->process || ours->order_incomplete != theirs->order_incomplete)
+        return false;
+    for (ptrdiff_t i = 1; i < arrlen(theirs->sites); i++)
+        if (theirs->sites[i].count && (i >= arrlen(ours->sites) || !ours->sites[i].count))
+            return false;
+    return true;
+}
+
+/* How far the other's costs for each call are from the example's, as a share of its time. Below 0 if it cannot
+ * stand for the other. */
 static double distance_to(const struct example *example, const struct example *other)
 {
     const struct program *ours = &example->program, *theirs = &other->program;
-    bool estimates = theirs->is_between_spells && ours->is_timed;
-    if (ours->process != theirs->process || (ours->is_timed != theirs->is_timed && !estimates) ||
-        ours->order_incomplete != theirs->order_incomplete || example->span_ns <= 0)
+    if (ours->is_timed != theirs->is_timed || ours->is_between_spells != theirs->is_between_spells ||
+        example->span_ns <= 0 || !has_all_lines(ours, theirs))
         return -1;
-    double difference = 0;
-    for (ptrdiff_t i = 1; i < arrlen(theirs->sites); i++) {
-        bool has_site = i < arrlen(ours->sites) && ours->sites[i].count;
-        if (!has_site && theirs->sites[i].count)
-            return -1;
-        if (has_site)
-            difference += fabs(example->costs[i].host_ns - other->costs[i].host_ns) +
-                          (estimates ? 0 : fabs(example->costs[i].gpu_ns - other->costs[i].gpu_ns));
-    }
-    return difference * (double)arrlen(ours->steps) / example->span_ns;
+    double difference = 0, scale = (double)arrlen(ours->steps) / (double)arrlen(theirs->steps);
+    for (ptrdiff_t i = 1; i < lesser(arrlen(theirs->sites), arrlen(ours->sites)); i++)
+        difference += fabs(ours->sites[i].host_ns - theirs->sites[i].host_ns * scale) +
+                      fabs(example->gpu_ns[i] - other->gpu_ns[i] * scale);
+    return difference / example->span_ns;
 }
 
 /* Each further example of the same lines doubles the tolerance, or a noisy run would be replayed whole. */
@@ -74,81 +72,89 @@ static struct example *closest_to(const struct typical *typical, const struct ex
     return least <= tolerance ? closest : NULL;
 }
 
-/* Any timed example is better than a replay without times. */
-static struct example *closest_timed_to(const struct typical *typical, const struct example *other)
-{
-    struct example *closest = NULL;
-    double least = INFINITY;
-    arr_each(example, other->program.is_between_spells ? typical->examples : NULL) {
-        double distance = example->program.is_timed ? distance_to(example, other) : -1;
-        if (distance >= 0 && distance < least) {
-            closest = example;
-            least = distance;
-        }
-    }
-    return closest;
-}
-
 static void example_free(struct example *example)
 {
     program_free(&example->program);
-    free(example->costs);
+    free(example->gpu_ns);
 }
 
-static void visit_oldest(struct typical *typical, ptrdiff_t count)
+static void hand_over_untimed(struct typical *typical, const struct process_row *process)
 {
-    for (struct example *example = typical->examples; example < typical->examples + count; example++) {
-        typical->visit(&example->program, typical->data);
-        typical->step_count -= arrlen(example->program.steps);
-        example_free(example);
-    }
-    if (count)
-        arrdeln(typical->examples, 0, count);
+    struct program **timed = NULL;
+    arr_each(example, typical->examples)
+        if (example->program.process == process && example->program.is_timed)
+            arrput(timed, &example->program);
+    untimed_hand_over(&typical->untimed, timed);
+    arrfree(timed);
 }
 
-/* Frees the other. Work without GPU times runs faster, so there its calls count and not its time. */
+static void visit_oldest(struct typical *typical)
+{
+    struct program *program = &typical->examples->program;
+    hand_over_untimed(typical, program->process);
+    for (int32_t i = 1; program->is_between_spells && i < arrlen(program->sites); i++)
+        program->sites[i].is_counted_elsewhere = untimed_are_handed_over(&typical->untimed, program, i);
+    typical->visit(program, typical->data);
+    typical->step_count -= arrlen(program->steps);
+    example_free(typical->examples);
+    arrdel(typical->examples, 0);
+}
+
+/* Frees the other. */
 static void stand_for(struct example *example, struct example *other)
 {
     struct program *ours = &example->program, *theirs = &other->program;
-    ours->weight += theirs->weight * (ours->is_timed == theirs->is_timed
-                                          ? other->span_ns / example->span_ns
-                                          : (double)arrlen(theirs->steps) / (double)arrlen(ours->steps));
+    ours->weight += other->span_ns / example->span_ns;
     for (ptrdiff_t i = 1; i < lesser(arrlen(theirs->sites), arrlen(ours->sites)); i++)
-        ours->sites[i].count_elsewhere += theirs->sites[i].count + theirs->sites[i].count_elsewhere;
+        ours->sites[i].count_elsewhere += theirs->sites[i].count;
     example_free(other);
 }
 
+/* A stretch between two spells of --light is replayed only for lines that no timed one has. */
+static bool is_covered_by_timed(const struct typical *typical, const struct program *program)
+{
+    arr_each(example, program->is_between_spells ? typical->examples : NULL)
+        if (example->program.is_timed && has_all_lines(&example->program, program))
+            return true;
+    return false;
+}
+
 /* A loop may begin between two spells, before any timed stretch has its lines. */
-static void take_over_untimed(struct typical *typical, struct example *timed)
+static void drop_covered(struct typical *typical)
 {
     for (ptrdiff_t i = arrlen(typical->examples); i-- > 0;) {
-        struct example *earlier = &typical->examples[i];
-        if (!earlier->program.is_between_spells || distance_to(timed, earlier) < 0)
+        struct example *example = &typical->examples[i];
+        if (!is_covered_by_timed(typical, &example->program))
             continue;
-        typical->step_count -= arrlen(earlier->program.steps);
-        stand_for(timed, earlier);
+        typical->step_count -= arrlen(example->program.steps);
+        example_free(example);
         arrdel(typical->examples, i);
     }
 }
 
 void typical_add(struct typical *typical, struct program *program)
 {
-    struct example added = example_of(program);
-    struct example *example = closest_timed_to(typical, &added);
-    if (example || (example = closest_to(typical, &added))) {
+    struct example added = example_of(program), *example = closest_to(typical, &added);
+    if (program->is_between_spells)
+        untimed_add(&typical->untimed, program);
+    if (example) {
         stand_for(example, &added);
-        return;
+    } else {
+        arrput(typical->examples, added);
+        typical->step_count += arrlen(program->steps);
     }
-    if (program->is_timed)
-        take_over_untimed(typical, &added);
-    arrput(typical->examples, added);
-    typical->step_count += arrlen(program->steps);
+    if (program->has_spells)
+        drop_covered(typical);
+    if (program->has_spells && program->is_timed)
+        hand_over_untimed(typical, program->process);
     while (typical->step_count > MOST_KEPT_STEPS || arrlen(typical->examples) > MOST_EXAMPLES)
-        visit_oldest(typical, 1);
+        visit_oldest(typical);
 }
 
 void typical_finish(struct typical *typical)
 {
-    visit_oldest(typical, arrlen(typical->examples));
+    while (arrlen(typical->examples))
+        visit_oldest(typical);
     arrfree(typical->examples);
+    untimed_free(&typical->untimed);
 }

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "advice/program.h"
+#include "advice/untimed.h"
 
 typedef void program_visitor(struct program *program, void *data);
 
@@ -12,6 +12,7 @@ struct typical {
     void *data;
     struct example *examples; /* An stb_ds array, oldest first. */
     int64_t step_count;
+    struct untimed_calls untimed;
 };
 
 /* Takes the program over. */

@@ -188,6 +188,7 @@ void audit_finish(struct audit *audit)
 {
     compare_ranks(audit);
     audit->findings = finding_set_take(&audit->collected);
+    savings_drop_refuted(&audit->findings);
     verdicts_settle(audit->findings, &audit->cleared);
     arr_each(finding, audit->findings) {
         if ((*finding)->rule->on_finish)

@@ -2,6 +2,7 @@
 
 #include "advice/cause_finder.h"
 #include "advice/data_deps.h"
+#include "advice/untimed.h"
 #include "base/hash.h"
 #include "findings/context.h"
 #include "findings/coverage.h"
@@ -72,14 +73,25 @@ void savings_add_stretch(struct savings *savings, struct overlays *overlays, str
     count_places(savings, ctx->trace, program);
     savings->is_known |= replay.is_faithful;
     job_time_add(&savings->saving, &savings->times_of_ranks, ctx, program->process->id,
-                 weighed(program, advice.saving_ns));
+                 extrapolated(program, advice.saving_ns, recurrence_of_all(program, causes)));
     job_time_add(&savings->busy, &savings->times_of_ranks, ctx, program->process->id,
-                 weighed(program, replay.timing.busy_ns));
+                 extrapolated(program, replay.timing.busy_ns, recurrence_of_calls(program)));
     add_blind_spots(ctx, &replay, &advice);
     overlays_add_path(overlays, ctx->trace, &replay);
     advice_free(&advice);
     causes_free(causes);
     replay_free(&replay);
+}
+
+void savings_drop_refuted(struct finding ***findings)
+{
+    for (ptrdiff_t i = arrlen(*findings); i-- > 0;) {
+        struct finding *finding = (*findings)[i];
+        if (finding->advice.processes && !finding->count && !finding->rule->on_call) {
+            finding_free(finding);
+            arrdel(*findings, i);
+        }
+    }
 }
 
 /* A rule on the ranks knows its share of the run, and not the steps. */

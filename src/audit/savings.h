@@ -25,6 +25,8 @@ struct savings {
 struct cause *savings_find_causes(const struct rule *const *active_rules, const struct replay *replay);
 void savings_add_stretch(struct savings *savings, struct overlays *overlays, struct rule_context *ctx,
                          const struct rule *const *active_rules, struct program *program);
+/* Takes out advice that only a replay between the spells of --light gave, on lines where a timed one found none. */
+void savings_drop_refuted(struct finding ***findings);
 /* Completes the findings on lost time after the last trace. `findings` is an stb_ds array. */
 void savings_finish(struct savings *savings, struct arena *arena, struct finding **findings);
 void savings_free(struct savings *savings);

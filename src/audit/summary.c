@@ -114,7 +114,7 @@ static void code_member(struct snapshot *snapshot, const struct job *job, struct
     BELOW(member->process, arrlen(job->processes));
     EACH_ITEM(track, member->tracks) {
         VALUE(track->peer), VALUE(track->is_send), VALUE(track->is_counted), VALUE(track->first_ns);
-        VALUE(track->last_ns);
+        VALUE(track->last_ns), VALUE(track->untimed_ns);
         NUMBERS(track->turns);
         BELOW(0, arrlen(track->turns));
         arr_each(turn, track->turns)

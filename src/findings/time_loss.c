@@ -1,5 +1,6 @@
 #include "findings/time_loss.h"
 
+#include "advice/untimed.h"
 #include "base/hash.h"
 #include "base/statistics.h"
 #include "base/units.h"
@@ -94,24 +95,28 @@ static void add_process(struct rule_context *ctx, struct finding *finding, const
 static int64_t count_in_all(const struct program *program, const struct cause *cause)
 {
     const struct site_facts *site = &program->sites[program->steps[cause->blamed].site];
-    return cause->count + multiply_saturated(cause->count, site->count_elsewhere) / greater(1, site->count);
+    if (site->is_counted_elsewhere)
+        return 0;
+    return cause->count + multiply_saturated(cause->count, site->count_elsewhere) / greater(1, site->count) +
+           recurrence_of(program, cause).count;
 }
 
 static void add_savings(struct rule_context *ctx, struct finding *finding, const struct replay *replay,
                         const struct cause *cause)
 {
-    int64_t saving_ns = weighed(replay->program, greater(0, cause->saving_ns));
+    struct recurrence again = recurrence_of(replay->program, cause);
+    int64_t saving_ns = extrapolated(replay->program, greater(0, cause->saving_ns), again.of_saving);
     finding->has_saving |= replay->is_faithful;
     finding->saving_ns = add_saturated(finding->saving_ns, saving_ns);
     job_time_add(&finding->advice.saving, &ctx->findings->rank_savings, ctx, replay->program->process->id,
                  saving_ns);
-    finding->last_saving_ns =
-        add_saturated(finding->last_saving_ns, weighed(replay->program, greater(0, cause->last_saving_ns)));
+    finding->last_saving_ns = add_saturated(
+        finding->last_saving_ns, extrapolated(replay->program, greater(0, cause->last_saving_ns), again.of_saving));
     finding->advice.stretches++;
     if (!cause->phase)
         return;
-    finding->steady_saving_ns =
-        add_saturated(finding->steady_saving_ns, weighed(replay->program, cause->steady_saving_ns));
+    finding->steady_saving_ns = add_saturated(
+        finding->steady_saving_ns, extrapolated(replay->program, cause->steady_saving_ns, again.of_steady_saving));
     arr_each(phase, finding->advice.phases)
         if (*phase == cause->phase)
             return;
@@ -174,7 +179,7 @@ static void divide_by_steps(struct finding *finding, const struct pace *pace)
         time_ns = add_saturated(time_ns, pace->phases[*phase - 1].measured_ns);
     }
     /* Mostly, it is then a cost of warming up. */
-    if (!time_ns || finding->steady_saving_ns < finding->saving_ns / 4)
+    if (time_ns <= 0 || finding->steady_saving_ns < finding->saving_ns / 4)
         return;
     finding->step_saving_ns = lesser(finding->steady_saving_ns, time_ns) / count;
     finding->step_share = (double)lesser(finding->steady_saving_ns, time_ns) / (double)time_ns;

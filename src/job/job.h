@@ -44,6 +44,7 @@ struct track {
     bool is_send;
     bool is_counted;           /* No call of it came after the last turn. */
     int64_t first_ns, last_ns; /* When its first and last turns began, on the wall clock. */
+    int64_t untimed_ns;        /* Of the time between those, what --light saw no waits in. */
     struct turn *turns;
     struct turn_mark *marks; /* Of the turns, only for a timeline. */
 };

@@ -147,7 +147,10 @@ static void add_message(struct job_reader *reader, by_stream *unlaunched, const 
     struct track *track = track_for(&job->members[index], &shape, message);
     if (track->turns && arrlast(track->turns).sequence >= message->sequence)
         return;
-    track->last_ns = wall_ns_of(call.process, message->start_ns);
+    int64_t wall_ns = wall_ns_of(call.process, message->start_ns);
+    if (track->turns && !call_is_mpi(&call) && model_is_between_spells(ctx->model, &call))
+        track->untimed_ns = add_saturated(track->untimed_ns, add_saturated(wall_ns, -greater(0, track->last_ns)));
+    track->last_ns = wall_ns;
     track->first_ns = track->turns ? track->first_ns : track->last_ns;
     track->is_counted = model_window_of(ctx->model, &call) &&
                         model_window_of(ctx->model, &call) ==

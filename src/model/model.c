@@ -327,6 +327,16 @@ bool model_has_windows(struct model *model, int64_t process_id)
     return windows_exist(&model->windows, process_id);
 }
 
+bool model_has_spells(struct model *model, int64_t process_id)
+{
+    return windows_have_spells(&model->windows, process_id);
+}
+
+bool model_is_between_spells(struct model *model, const struct call *call)
+{
+    return windows_rest_at(&model->windows, call->process->id, call->row.start_ns);
+}
+
 bool model_may_lack_order(struct model *model, int64_t process_id)
 {
     return windows_lack_value_waits(&model->windows, process_id) || hmget(model->has_unknown_order, process_id);

@@ -88,6 +88,9 @@ bool model_is_rank(struct model *model, int64_t process_id);
 bool model_is_exact(struct model *model, int64_t process_id);
 /* Whether some of its work and waits were left out, by a window or a trim. */
 bool model_has_windows(struct model *model, int64_t process_id);
+/* Whether --light left some of its work without GPU times, and whether it did that for the call. */
+bool model_has_spells(struct model *model, int64_t process_id);
+bool model_is_between_spells(struct model *model, const struct call *call);
 /* Whether any of its work may be ordered by a call that the trace lacks, or that was not decoded. */
 bool model_may_lack_order(struct model *model, int64_t process_id);
 /* -1 if the trace does not have it. */

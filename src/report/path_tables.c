@@ -31,6 +31,7 @@ static void add_stretch(struct program *program, void *data)
     struct replay replay = replay_create(program);
     struct arena texts = {0};
     tables->blamer = (struct blamer){program, &texts};
+    totals->has_spells |= program->has_spells;
     totals->traced_ns = add_saturated(totals->traced_ns, weighed(program, replay.traced_ns));
     totals->replayed_ns = add_saturated(totals->replayed_ns, weighed(program, replay.replayed_ns));
     if (replay.is_faithful)

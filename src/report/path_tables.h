@@ -14,6 +14,7 @@ struct path_row {
 struct path_totals {
     int64_t traced_ns, replayed_ns;
     int64_t unfaithful_ns; /* The part of that whose replay was too far off, and which has no rows. */
+    bool has_spells;       /* Then all of this covers only the spells of --light. */
 };
 
 void path_tables_add(struct model *model, struct pace *pace, struct path_totals *totals,

@@ -225,7 +225,11 @@ void stats_write_text(FILE *out, struct stats *stats, size_t top)
         gap = "\n";
     }
     const struct paced_process *longest = pace_longest_process(&stats->pace);
-    if (stats->path.traced_ns && arrlen(stats->pace.processes) > 1 && longest)
+    if (stats->path.traced_ns && stats->path.has_spells)
+        fprintf(out,
+                "\nthe critical path and the idle time cover only the spells of --light: %s traced, %s replayed\n",
+                format_duration(stats->path.traced_ns).text, format_duration(stats->path.replayed_ns).text);
+    else if (stats->path.traced_ns && arrlen(stats->pace.processes) > 1 && longest)
         fprintf(
             out,
             "\nfrom the first GPU work to the last: %s in the longest process; the tables add up %td processes\n",

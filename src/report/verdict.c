@@ -20,9 +20,11 @@ static const char *largest_causes(struct arena *arena, const struct phase *phase
     for (int told = 0; told < MOST_CAUSES; told++) {
         enum idle_cause largest = IDLE_CAUSE_COUNT;
         for (enum idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
-            if (!is_told[cause] && (largest == IDLE_CAUSE_COUNT || phase->idle_ns[cause] > phase->idle_ns[largest]))
+            if (!is_told[cause] &&
+                (largest == IDLE_CAUSE_COUNT || phase_idle_ns(phase, cause) > phase_idle_ns(phase, largest)))
                 largest = cause;
-        if (told && phase->idle_ns[largest] < phase->timed_ns / 100 * LEAST_CAUSE_PERCENT)
+        if (told &&
+            (double)phase_idle_ns(phase, largest) < (double)phase_step_ns(phase) / 100 * LEAST_CAUSE_PERCENT)
             break;
         is_told[largest] = true;
         bool has_place = largest == IDLE_HOST_CODE && phase->host_code_ns > phase->idle_ns[largest] / 2;
@@ -78,7 +80,7 @@ const char **verdict_sentences(struct arena *arena, const struct pace *pace)
         told_ns = add_saturated(told_ns, phases[i]->measured_ns);
     }
     /* The steps must not pass for the whole run. */
-    if (process->busy_ns >= 0 && told_ns < process->span_ns / 4 * 3)
+    if (process->busy_ns >= 0 && (told_ns < process->span_ns / 4 * 3 || !phase_is_timed(phases[0])))
         arrput(sentences, arena_format(arena, "%s%s", phases ? "in all, " : "", whole_run_of(arena, process)));
     ptrdiff_t workers = 0;
     arr_each(each, pace->processes)

@@ -20,13 +20,15 @@ static json_t *busy_json(const struct timeline *timeline, const struct audit *au
 {
     const struct busy_bins *all = audit->overlays.course.busy;
     ptrdiff_t index = timeline->overview.paced - audit->savings.pace.processes;
-    if (index >= arrlen(all) || !all[index].bin_ns)
+    if (index >= arrlen(all) || !all[index].has_times)
         return json_null();
-    json_t *bins = json_array();
-    for (size_t i = 0; i < BUSY_BINS; i++)
+    json_t *bins = json_array(), *unknown = json_array();
+    for (size_t i = 0; i < BUSY_BINS; i++) {
         json_array_append_new(bins, json_integer(all[index].busy_ns[i]));
-    return json_pack("{s:I, s:I, s:o}", "start", (json_int_t)timeline->overview.start, "bin",
-                     (json_int_t)all[index].bin_ns, "busy_ns", bins);
+        json_array_append_new(unknown, json_integer(all[index].unknown_ns[i]));
+    }
+    return json_pack("{s:I, s:I, s:o, s:o}", "start", (json_int_t)timeline->overview.start, "bin",
+                     (json_int_t)all[index].bin_ns, "busy_ns", bins, "unknown_ns", unknown);
 }
 
 json_t *viewer_overview(struct timeline *timeline, const struct audit *audit)

@@ -41,6 +41,16 @@ def test_a_real_training_loop_leads_from_its_step_to_a_replay(page, bench):
     assert "default stream" in page.texts(".heading.replayed")
 
 
+@pytest.mark.usefixtures("virtual_clock")
+def test_the_busy_chart_of_light_has_estimates_and_shows_where_it_has_none(page, bench):
+    page.open(bench.record("spells", "late_loop", flags=["--light"], env={"CUAUDIT_SPELL": "100ms"}).path, view=None)
+    assert page.texts(".run.busy .about .muted") == ["no GPU times"]
+    fills = "return document.querySelector(`.busy path.${arguments[0]}`).isPointInFill(new DOMPoint(...arguments[1]))"
+    assert page.driver.execute_script(fills, "grid", [150, 5])
+    for x in range(300, 950, 25):
+        assert [page.driver.execute_script(fills, "kernel", [x, y]) for y in (68, 82)] == [False, True], x
+
+
 def test_charts_show_the_warm_up_and_the_busy_share(page, bench):
     trace = training(bench)
     [phase] = trace.report()["summary"]["phases"]

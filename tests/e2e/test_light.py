@@ -1,7 +1,10 @@
 """The options that make recording cheaper: --light, --whole-graphs, and the time outside a window."""
 
 import pytest
-from e2e.test_servers import FAST, race_lines
+from e2e.test_ranks import waiting_job
+from e2e.test_servers import FAST, at, race_lines
+from harness import Trace, change, preloaded, wait_until
+from jobs import record_ranks, together
 
 pytestmark = pytest.mark.standin
 
@@ -26,6 +29,58 @@ def test_light_estimates_what_the_default_mode_measures(bench):
     assert "estimates" in trace.blind_spots()
 
 
+def both_modes(bench, scenario, offset_ms):
+    bench.environment["OFFSET_MS"] = str(offset_ms)
+    return light(bench, "spells", scenario, spell="100ms"), bench.record("spells", scenario)
+
+
+@pytest.mark.usefixtures("virtual_clock")
+@pytest.mark.parametrize("offset_ms", [0, 270])
+@pytest.mark.parametrize("scenario", ["loss_in_set_up", "rare_lines", "late_loop", "host_runs_ahead", "long_steps"])
+def test_light_counts_each_loss_as_often_as_it_happens(bench, scenario, offset_ms):
+    ours, theirs = (trace.report() for trace in both_modes(bench, scenario, offset_ms))
+    [our_phase], [their_phase] = ours["summary"]["phases"], theirs["summary"]["phases"]
+    assert our_phase["step_ns"] == pytest.approx(their_phase["step_ns"], rel=0.02)
+    # Steps that are nearly as long as a spell are counted only once three lie between two spells.
+    assert 0 <= their_phase["steps"] - our_phase["steps"] <= (5 if scenario == "long_steps" else 0)
+    assert ours["summary"]["saving_ns"] == pytest.approx(theirs["summary"]["saving_ns"], rel=0.1)
+    assert all(finding["count"] > 0 for finding in ours["findings"])
+    for wanted in theirs["findings"]:
+        if (wanted.get("saving_ns") or 0) > 10**7:
+            [found] = (finding for finding in ours["findings"] if finding["rule"] == wanted["rule"])
+            assert found["saving_ns"] == pytest.approx(wanted["saving_ns"], rel=0.1)
+            assert found["count"] == pytest.approx(wanted["count"], rel=0.1)
+
+
+@pytest.mark.usefixtures("virtual_clock")
+def test_light_takes_a_program_to_be_only_as_busy_as_its_launches_make_it(bench):
+    traces = both_modes(bench, "busy_then_idle", 0)
+    [ours], [theirs] = (trace.report()["summary"]["phases"] for trace in traces)
+    assert ours["busy_share"] == pytest.approx(theirs["busy_share"], rel=0.05)
+    assert max(ours["idle_ns"], key=ours["idle_ns"].get) == "host_code"
+    assert "cover only the spells of --light" in bench.cuaudit("stats", traces[0].path).stdout
+
+
+def test_a_stragglers_saving_is_estimated_between_the_spells(bench):
+    """The ranks run in turn, so their spells would not agree. The traces are given one that ends after six steps."""
+    traces = record_ranks(bench, waiting_job("(1,)", "1 if rank else 21"))
+    seventh = "(SELECT start_ns FROM calls WHERE api = 'ncclAllReduce' ORDER BY id LIMIT 1 OFFSET 6)"
+    for trace in traces:
+        change(
+            trace.path,
+            f"INSERT INTO raw_gaps (process_id, kind, time_ns, count, reason) VALUES (1, 'untimed', {seventh}, 0, '');"
+            f"DELETE FROM raw_activities WHERE call_id IN (SELECT id FROM calls WHERE start_ns >= {seventh})",
+        )
+    [finding] = together(traces).findings("straggler")
+    starts = traces[0].column("SELECT start_ns FROM calls WHERE api = 'ncclAllReduce' ORDER BY id")
+    assert finding["count"] == 5
+    assert finding["saving_ns"] == pytest.approx(100e6 * (starts[-1] - starts[0]) / (starts[5] - starts[0]), rel=0.02)
+
+
+def test_run_says_that_all_calls_overrides_light(bench):
+    assert "--light has no effect" in bench.record("server", flags=["--light", "--all-calls"]).process.stderr
+
+
 def test_light_finds_the_same_races_and_errors_between_its_spells(bench):
     commands = ["server", *["steps=130", "sleep=2", "race", "refuse"] * 8]
     whole, trace = bench.record(*commands), light(bench, *commands, spell="1ms")
@@ -43,6 +98,30 @@ def test_a_whole_graph_has_one_time(bench):
     assert by_node.value("SELECT count(call_id) FROM gpu_activities") == 1500
     assert trace.rows("SELECT kind, call_id > 0, duration_ns > 0 FROM gpu_activities") == [("graph", 1, 1)] * 3
     bench.cuaudit("report", trace.path, "--format", "html", "-o", "report.html")
+
+
+def test_diff_sees_a_whole_graph_grow(bench):
+    for name, replays in (("old.db", 1), ("new.db", 3)):
+        trace = bench.record("server", f"wide_graph={replays}", flags=["--whole-graphs"], env=FAST, name=name)
+    assert trace.column("SELECT name FROM options") == ["whole_graphs"]
+    bench.cuaudit("diff", "old.db", "new.db", "--max-growth", "gpu-time=100%", status=1)
+    assert "graphs as a whole" in bench.complaint("diff", "old.db", "new.db", "--max-growth", "kernel-time=10%")
+
+
+@pytest.mark.parametrize("option", ["--light", "--whole-graphs"])
+def test_a_graph_survives_the_end_of_the_programs_own_profiler(bench, option):
+    assert bench.record("process", "graph_after_own_profiler", flags=[option]).process.stdout == "ok\n"
+
+
+def test_a_hang_in_an_asynchronous_copy_shows_outside_a_window(bench):
+    trace = Trace(bench, bench.folder / "trace.db")
+    command = [bench.programs / "server", "ready", "launches=3", "hang_in_copy=30"]
+    with bench.start(*command, env=preloaded(bench) | {"CUAUDIT_PROFILER_RANGE": "1"}) as server:
+        server.stdout.readline()
+        wait_until(lambda: trace.value("SELECT count(*) FROM calls WHERE line = ?", at("pageable reply")))
+        [thread] = trace.report(status=2)["blocked"]
+        server.kill()
+    assert thread["site"]["line"] == at("pageable reply")
 
 
 def test_work_outside_a_window_is_only_counted(bench):
@@ -63,8 +142,9 @@ def test_a_start_beside_another_threads_stop_loses_no_wait(bench):
     assert trace.findings("stream-race") == []
 
 
-def test_a_spoiled_capture_does_not_keep_cupti_resting(bench):
-    trace = bench.record("server", "launches=3", "spoil", "start", "launches=20", flags=["--profiler-range"])
+@pytest.mark.parametrize("spoil", ["spoil", "spoil_default"])
+def test_a_spoiled_capture_does_not_keep_cupti_resting(bench, spoil):
+    trace = bench.record("server", "launches=3", spoil, "start", "launches=20", flags=["--profiler-range"])
     assert trace.rows("SELECT count(*), count(gpu_ns) FROM launches") == [(20, 20)]
 
 
@@ -72,3 +152,4 @@ def test_a_window_opens_with_a_spell(bench):
     commands = ["launches=3", "sleep=700", "start", "launches=1"]
     trace = bench.record("server", *commands, flags=["--light", "--profiler-range"], env={"CUAUDIT_SPELL": "20ms"})
     assert trace.value("SELECT count(gpu_ns) FROM launches") == 1
+    assert "estimates" not in trace.blind_spots()

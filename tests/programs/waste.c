@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "common.h"
+#include "host_work.h"
 
 enum {
-    MS = 1000 * 1000,
     LARGE = 64 << 20
 };
 
@@ -22,19 +22,6 @@ static void *pinned;
 
 #define SPIN(stream, ms) CHECK(LAUNCH(spin, 1, stream, &(uint64_t){(uint64_t)(ms)*MS}))
 #define ADD(stream, in, out) CHECK(LAUNCH(add, COUNT, stream, &(in), &(in), &(out), &(uint32_t){COUNT}))
-
-static double now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / MS;
-}
-
-static void work_on_host(double ms)
-{
-    for (double end = now_ms() + ms; now_ms() < end;)
-        ;
-}
 
 static void set_up(void)
 {

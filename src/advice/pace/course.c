@@ -57,21 +57,31 @@ static void add_idle(struct course *course, struct course_idle idle)
     }
 }
 
-static void widen_bins(struct busy_bins *bins, int64_t end_ns)
+static void join_pairs(int64_t *sums)
 {
-    while (!bins->bin_ns || end_ns / bins->bin_ns >= BUSY_BINS) {
-        bins->bin_ns = doubled(bins->bin_ns);
-        for (size_t i = 0; i < BUSY_BINS; i++)
-            bins->busy_ns[i] =
-                2 * i < BUSY_BINS ? add_saturated(bins->busy_ns[2 * i], bins->busy_ns[2 * i + 1]) : 0;
-    }
+    for (size_t i = 0; i < BUSY_BINS; i++)
+        sums[i] = 2 * i < BUSY_BINS ? add_saturated(sums[2 * i], sums[2 * i + 1]) : 0;
 }
 
-static void add_busy(struct busy_bins *bins, int64_t start_ns, int64_t end_ns)
+/* The process's bins, wide enough to reach `end_ns`. */
+static struct busy_bins *bins_until(struct course *course, int32_t process, int64_t end_ns)
+{
+    while (arrlen(course->busy) <= process)
+        arrput(course->busy, (struct busy_bins){0});
+    struct busy_bins *bins = &course->busy[process];
+    while (!bins->bin_ns || end_ns / bins->bin_ns >= BUSY_BINS) {
+        bins->bin_ns = doubled(bins->bin_ns);
+        join_pairs(bins->busy_ns);
+        join_pairs(bins->unknown_ns);
+    }
+    return bins;
+}
+
+static void add_time(int64_t *sums, int64_t bin_ns, int64_t start_ns, int64_t end_ns)
 {
     for (int64_t now_ns = greater(0, start_ns), part_ns; now_ns < end_ns; now_ns += part_ns) {
-        part_ns = lesser(end_ns - now_ns, bins->bin_ns - now_ns % bins->bin_ns);
-        bins->busy_ns[now_ns / bins->bin_ns] = add_saturated(bins->busy_ns[now_ns / bins->bin_ns], part_ns);
+        part_ns = lesser(end_ns - now_ns, bin_ns - now_ns % bin_ns);
+        sums[now_ns / bin_ns] = add_saturated(sums[now_ns / bin_ns], part_ns);
     }
 }
 
@@ -90,24 +100,43 @@ static bool goes_on(const struct idle_time *idle)
 void course_add_stretch(struct course *course, int32_t process, const struct program *program,
                         const struct idle_time *idle, int64_t first_ns, int64_t last_ns)
 {
-    while (arrlen(course->busy) <= process)
-        arrput(course->busy, (struct busy_bins){0});
-    struct busy_bins *bins = &course->busy[process];
-    widen_bins(bins, last_ns);
+    struct busy_bins *bins = bins_until(course, process, last_ns);
+    bins->has_times = true;
     struct blamer blamer = {program, &course->arena};
     int64_t busy_from_ns = first_ns;
     for (ptrdiff_t first = 0, end = 1; first < arrlen(idle); first = end++) {
         while (end < arrlen(idle) && goes_on(&idle[end]))
             end++;
         const struct idle_time *last = &idle[end - 1];
-        add_busy(bins, busy_from_ns, lesser(idle[first].start_ns, last_ns));
+        add_time(bins->busy_ns, bins->bin_ns, busy_from_ns, lesser(idle[first].start_ns, last_ns));
         busy_from_ns = last->end_ns;
         add_idle(course,
                  (struct course_idle){idle[first].start_ns, last->end_ns, blame_idle_time(&blamer, last),
                                       program->steps[last->blamed].call_id, process, cause_of(program, last)});
     }
-    add_busy(bins, busy_from_ns, last_ns);
+    add_time(bins->busy_ns, bins->bin_ns, busy_from_ns, last_ns);
     blamer_free(&blamer);
+}
+
+void course_add_estimate(struct course *course, int32_t process, int64_t start_ns, int64_t end_ns)
+{
+    struct busy_bins *bins = bins_until(course, process, end_ns);
+    add_time(bins->busy_ns, bins->bin_ns, start_ns, end_ns);
+}
+
+void course_add_unknown(struct course *course, int32_t process, int64_t start_ns, int64_t end_ns)
+{
+    struct busy_bins *bins = bins_until(course, process, end_ns);
+    add_time(bins->unknown_ns, bins->bin_ns, start_ns, end_ns);
+}
+
+void course_forget_phase(struct course *course, int32_t phase)
+{
+    ptrdiff_t kept = 0;
+    arr_each(steps, course->steps)
+        if (steps->phase != phase)
+            course->steps[kept++] = *steps;
+    arrtruncate(course->steps, kept);
 }
 
 void course_free(struct course *course)

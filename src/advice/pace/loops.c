@@ -32,6 +32,19 @@ int64_t loop_length(const struct loop *loop)
     return median_of(&lengths, 0);
 }
 
+bool loop_holds(const struct loop *outer, const struct loop *inner)
+{
+    int64_t *counts = NULL;
+    const step_id *mark = inner->marks, *end = inner->marks + arrlen(inner->marks);
+    for (ptrdiff_t i = 1; i < arrlen(outer->marks); i++) {
+        int64_t count = 0;
+        for (; mark < end && *mark < outer->marks[i]; mark++)
+            count += *mark >= outer->marks[i - 1];
+        arrput(counts, count);
+    }
+    return median_of(&counts, 0) > 1;
+}
+
 static int64_t reach_in_calls(const struct candidate *candidate)
 {
     return (int64_t)(candidate->last - candidate->first) * candidate->count / greater(1, candidate->count - 1);

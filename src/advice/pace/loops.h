@@ -18,3 +18,5 @@ struct loop {
 struct loop loop_find(const struct program *program, step_id first, step_id end, const uint32_t *known);
 /* The usual number of calls in an iteration. */
 int64_t loop_length(const struct loop *loop);
+/* Whether a usual iteration of `outer` holds several of `inner`. */
+bool loop_holds(const struct loop *outer, const struct loop *inner);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "advice/pace/course.h"
+#include "advice/pace/estimates.h"
 #include "base/map.h"
 
 /* One loop of one process. All but `count` and `warm_up_ns` are of the steady state. */
@@ -18,6 +19,11 @@ struct phase {
     int64_t host_code_ns;        /* What that place has. */
     uint32_t marker;
     int64_t stack_id; /* Of the marker. */
+    /* Under --light. */
+    bool is_nested; /* It lies inside a step that is too long for a spell, so it has no figures. */
+    struct {
+        int64_t call, start_ns, window; /* The call counts from the process's first. */
+    } last_mark;
 };
 
 struct paced_process {
@@ -25,10 +31,15 @@ struct paced_process {
     int64_t trace, id;       /* Traces count from 1. */
     int64_t span_ns;         /* From its first GPU work to its last, within what was recorded. */
     int64_t busy_ns;         /* -1 without GPU times. */
-    double busy_share;       /* Of its latest stretch with GPU times. */
     int64_t last_ns, window; /* Of its latest stretch. */
-    int64_t *phases;         /* An stb_ds array of indexes. */
-    bool is_rank;            /* Of a job. */
+    int64_t calls;           /* In its stretches so far. */
+    bool lacks_times;        /* For another reason than --light. */
+    struct {
+        int64_t span_ns, busy_ns;
+    } known; /* The part of its span that was timed or could be estimated. */
+    struct durations durations;
+    int64_t *phases; /* An stb_ds array of indexes. */
+    bool is_rank;    /* Of a job. */
 };
 
 /* A zeroed one has seen nothing. The arrays are stb_ds arrays. */

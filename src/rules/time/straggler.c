@@ -70,13 +70,20 @@ static int64_t span_of(const struct meeting *meeting)
     return track ? greater(1, add_saturated(track->last_ns, -greater(0, track->first_ns))) : 1;
 }
 
+/* The part of that in which the waits are known. */
+static int64_t timed_span_of(const struct meeting *meeting)
+{
+    const struct track *track = meeting->sides->track;
+    return track ? greater(1, span_of(meeting) - greater(0, track->untimed_ns)) : 1;
+}
+
 /* Returns the latest, or NULL. One long delay is no habit. */
 static const struct side_of_meeting *choose_stragglers(const struct meeting *meeting, struct lateness *lateness)
 {
     int64_t *totals = NULL;
     for (ptrdiff_t i = 0; i < arrlen(meeting->sides); i++)
         arrput(totals, lateness[i].total_ns);
-    int64_t least_ns = greater(greater(WARNING_NS, span_of(meeting) / 100 * LEAST_PERCENT),
+    int64_t least_ns = greater(greater(WARNING_NS, timed_span_of(meeting) / 100 * LEAST_PERCENT),
                                multiply_saturated(median_of(&totals, 0), TIMES_THE_USUAL));
     struct lateness *latest = NULL;
     for (struct lateness *own = lateness; own < lateness + arrlen(meeting->sides); own++) {
@@ -196,13 +203,17 @@ static void report(struct job_context *ctx, const struct meeting *meeting, const
             arrput(ranks, member_rank(ctx->job, side->member));
     struct finding *finding = job_finding(
         ctx, SEVERITY_WARNING, excess.place ? excess.place : place_at(ctx, delay.longest.turn), NULL, 0, ranks);
+    double share = (double)delay.saving_ns / (double)greater(delay.saving_ns, timed_span_of(meeting));
+    int64_t untimed_ns = span_of(meeting) - timed_span_of(meeting);
+    int64_t saving_ns =
+        add_saturated(delay.saving_ns, (int64_t)(share * (double)lesser(untimed_ns, INT64_MAX / 2)));
     /* Communicators wait side by side, so their delays do not add up. */
-    if (delay.saving_ns > finding->saving_ns) {
+    if (saving_ns > finding->saving_ns) {
         finding_clear(finding);
         describe(ctx, finding, &delay, excess, ranks);
         finding->count = greater(1, delay.times);
-        finding->saving_ns = delay.saving_ns;
-        finding->step_share = (double)delay.saving_ns / (double)greater(delay.saving_ns, span_of(meeting));
+        finding->saving_ns = saving_ns;
+        finding->step_share = share;
     }
     arrfree(ranks);
 }
