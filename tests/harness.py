@@ -166,11 +166,11 @@ class Bench:
             list(map(str, command)), env=environment, cwd=self.folder, text=True, errors="replace", **streams | options
         )
 
-    def execute(self, *command, status=0, **options):
+    def execute(self, *command, status=0, timeout=300, **options):
         """Runs a command to its end. A status of None accepts any."""
         with self.start(*command, **options) as process:
             try:
-                stdout, stderr = process.communicate(timeout=300)
+                stdout, stderr = process.communicate(timeout=timeout)
             finally:
                 process.kill()
         assert "Sanitizer:" not in stderr, stderr

@@ -44,7 +44,8 @@ class Trial:
         plan = f"{who} {what} {first} {last} {error}"
         libraries = f"{bench.programs}/libfailing.so" + f":{bench.shim}" * bare
         settings = FAST | {"FAIL": plan, "LD_PRELOAD": libraries}
-        trace = bench.record(*self.command, flags=self.flags, bare=bare, env=settings, status=None)
+        # A program must not hang at its exit until it takes the collector to be stuck, which is after a minute.
+        trace = bench.record(*self.command, flags=self.flags, bare=bare, env=settings, status=None, timeout=55)
         self.check_program(trace.process, who, bare, plan)
         self.check_trace(trace, plan)
         shutil.rmtree(bench.folder / "trace.db-spool", ignore_errors=True)

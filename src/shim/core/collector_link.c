@@ -169,8 +169,15 @@ static void park_threads_that_crash(void)
         sigaction(crashes[i], &(struct sigaction){.sa_handler = park_thread}, NULL);
 }
 
-void collector_await(const char *trace, const struct spool_header *header)
+/* A collector moves a spool that it cannot open out of the way, and then has no means to release its writer. */
+static bool was_set_aside(const struct spool_writer *spool)
 {
+    return access(spool->path, F_OK) && errno == ENOENT && !spool->header->claimed;
+}
+
+void collector_await(const char *trace, const struct spool_writer *spool)
+{
+    const struct spool_header *header = spool->header;
     if (header->awaited_by_run)
         return;
     park_threads_that_crash();
@@ -183,7 +190,7 @@ void collector_await(const char *trace, const struct spool_header *header)
         }
         if (collector_is_running(trace))
             seen_ns = now;
-        if (now - moved_ns > STUCK_MS * NS_PER_MS || now - seen_ns > GONE_MS * NS_PER_MS)
+        if (now - moved_ns > STUCK_MS * NS_PER_MS || now - seen_ns > GONE_MS * NS_PER_MS || was_set_aside(spool))
             return;
     }
 }

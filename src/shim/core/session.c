@@ -287,7 +287,7 @@ static void exit_ends(int status, void *unused)
     if (is_alone && !collector_ensure(trace_path, problem, sizeof problem))
         dprintf(STDERR_FILENO, "cuaudit: the recording was not collected: %s\n", problem);
     else
-        collector_await(trace_path, spool.header);
+        collector_await(trace_path, &spool);
 }
 
 /* Other libraries' destructors run after this one and still call CUDA. A handler added now runs after them all. */
