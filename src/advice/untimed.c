@@ -90,10 +90,11 @@ struct recurrence recurrence_of(const struct program *program, const struct caus
     arr_each(occurrence, cause->occurrences)
         repeats += steady_calls > 0 ? program->steps[occurrence->step].phase != 0 : cause->count >= FEWEST_REPEATS;
     double times = (double)site->untimed_count / (steady_calls > 0 ? steady_calls : site->count);
+    double repeating = repeats / (double)greater(1, arrlen(cause->occurrences));
     double share = cause->phase && cause->saving_ns >= LEAST_SAVING_NS
                        ? (double)cause->steady_saving_ns / (double)cause->saving_ns
-                       : repeats / (double)greater(1, arrlen(cause->occurrences));
-    return (struct recurrence){times * share, times, (int64_t)(times * repeats)};
+                       : repeating;
+    return (struct recurrence){times * share, times, (int64_t)(times * repeating * (double)cause->count)};
 }
 
 double recurrence_of_all(const struct program *program, const struct cause *causes)

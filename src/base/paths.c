@@ -22,7 +22,7 @@ bool path_format(char out[PATH_MAX], const char *format, ...)
     return length >= 0 && length < PATH_MAX;
 }
 
-bool path_follow_links(char out[PATH_MAX], const char *path)
+static bool follow_links(char out[PATH_MAX], const char *path)
 {
     enum {
         MOST_LINKS = 40
@@ -38,6 +38,12 @@ bool path_follow_links(char out[PATH_MAX], const char *path)
             *(char *)mempcpy(out + kept, target, length) = '\0';
     }
     return fits;
+}
+
+bool path_beside(char out[PATH_MAX], const char *path, const char *suffix)
+{
+    char file[PATH_MAX];
+    return follow_links(file, path) && path_format(out, "%s%s", file, suffix);
 }
 
 const char *output_pattern_given(void)

@@ -12,8 +12,9 @@ bool path_format(char out[PATH_MAX], const char *format, ...) PRINTF_LIKE(2, 3);
 /* Copies `file` without the parts "." and "..", and with a slash before each other one. The file need not exist.
  * Returns `plain`, which needs strlen(file) + 2 bytes. */
 char *path_plain(char *plain, const char *file);
-/* The file that `path` names, by way of any symbolic links. That file need not exist. */
-bool path_follow_links(char out[PATH_MAX], const char *path);
+/* The name of the file that `path` leads to, by way of any symbolic links, with `suffix` added. Neither need exist.
+ */
+bool path_beside(char out[PATH_MAX], const char *path, const char *suffix);
 
 /* CUAUDIT_OUTPUT, or the default name. */
 const char *output_pattern_given(void) __attribute__((returns_nonnull));

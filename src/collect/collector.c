@@ -54,8 +54,8 @@ static enum claim fail(struct collector *collector, const char *problem)
 
 static void remove_beside(const char *trace, const char *suffix)
 {
-    char file[PATH_MAX], path[PATH_MAX];
-    if (path_follow_links(file, trace) && path_format(path, "%s%s", file, suffix))
+    char path[PATH_MAX];
+    if (path_beside(path, trace, suffix))
         unlink(path);
 }
 

@@ -16,8 +16,7 @@ enum {
 
 bool spool_folder_path(char out[PATH_MAX], const char *trace)
 {
-    char file[PATH_MAX];
-    return path_follow_links(file, trace) && path_format(out, "%s" SPOOL_FOLDER_SUFFIX, file);
+    return path_beside(out, trace, SPOOL_FOLDER_SUFFIX);
 }
 
 bool spool_path_of_process(char out[PATH_MAX], const char *trace, int64_t start_ns, int pid)

@@ -62,8 +62,8 @@ static enum file_state judge_header(const uint8_t *header, ssize_t length, off_t
 
 bool trace_has_file_beside(const char *path, const char *suffix)
 {
-    char file[PATH_MAX], beside[PATH_MAX];
-    return path_follow_links(file, path) && path_format(beside, "%s%s", file, suffix) && !access(beside, F_OK);
+    char beside[PATH_MAX];
+    return path_beside(beside, path, suffix) && !access(beside, F_OK);
 }
 
 enum file_state trace_file_state(const char *path, const char **problem)

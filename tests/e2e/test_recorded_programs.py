@@ -58,3 +58,9 @@ def test_a_library_that_runs_a_launch_bound_loop_is_told_its_option(bench, file,
     change(trace.path, moved, file)
     [finding] = trace.findings("launch-bound")
     assert option in finding["fix"]
+
+
+def test_a_launch_bound_loop_counts_once_for_each_step(bench):
+    trace = recorded(bench, "gpt2")
+    [phase], [finding] = trace.report()["summary"]["phases"], trace.findings("launch-bound")
+    assert finding["count"] == pytest.approx(phase["steps"], abs=1)

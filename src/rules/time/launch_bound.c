@@ -82,7 +82,7 @@ static void propose_graphs(struct cause_finder *finder, const struct phase_runs 
         cause_count(finder, cause, run->first, 0, run->idle_ns);
     }
     cause->blamed = id_of(finder->program, typical);
-    cause->count = greater(cause->count, loop.iterations); /* One run may span them all. */
+    cause->count = loop.iterations; /* A step may have several runs, and one run may span all steps. */
 }
 
 static void find_causes(struct cause_finder *finder)
