@@ -10,4 +10,5 @@ void program_free(struct program *program)
     arrfree(program->thread_ids);
     arrfree(program->samples);
     arrfree(program->deps);
+    hmfree(program->groups);
 }

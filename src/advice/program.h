@@ -113,14 +113,20 @@ struct site_facts {
     uint64_t place; /* The same in every process and trace. */
     int32_t count;
     int64_t count_elsewhere; /* In the stretches that this one stands for. */
-    int64_t untimed_count;   /* Between the spells of --light, of those that these stand for. */
-    double host_ns;          /* In its calls, and in the host code that leads up to them. From typical.c. */
     struct stall stall;
     float most_load;
-    bool is_own;               /* A line of the user's leads to it, and not just to set a model up. */
-    bool is_mixed;             /* Its calls differ, as under a line that runs a whole model. */
-    bool computes;             /* It launches other kernels than collectives. */
-    bool is_counted_elsewhere; /* In the `untimed_count` of a timed stretch. */
+    bool is_own;   /* A line of the user's leads to it, and not just to set a model up. */
+    bool is_mixed; /* Its calls differ, as under a line that runs a whole model. */
+    bool computes; /* It launches other kernels than collectives. */
+};
+
+/* The steps of one site that have the same stack. See untimed.h. */
+struct call_group {
+    uint64_t key;
+    int64_t count, steady_count;
+    int64_t untimed_count; /* Between the spells, of those that these stand for. */
+    double host_ns;        /* In the calls, and in the host code that leads up to them. */
+    bool is_handed_over;   /* A timed stretch stands for them. */
 };
 
 struct stream_facts {
@@ -140,6 +146,7 @@ struct program {
     int64_t *thread_ids;
     struct data_dep *deps;
     struct host_sample *samples; /* In order. */
+    struct call_group *groups;   /* An stb_ds map; NULL without spells. */
     int32_t event_count;
     step_id last_work; /* On a GPU. */
 

@@ -11,19 +11,23 @@ enum {
 
 static const double TOLERANCE = 0.15;
 
+struct site_costs {
+    double host_ns, gpu_ns;
+};
+
 struct example {
     struct program program;
-    double *gpu_ns; /* By site. */
+    struct site_costs *costs;
     double span_ns;
 };
 
-static struct example example_of(struct program *program)
+static struct example example_of(const struct program *program)
 {
-    struct example example = {*program, xcalloc(arrlenu(program->sites), sizeof *example.gpu_ns)};
+    struct example example = {*program, xcalloc(arrlenu(program->sites), sizeof *example.costs)};
     int64_t now_ns = program->steps[1].begin_ns;
     steps_each(step, program) {
-        program->sites[step->site].host_ns += (double)greater(0, step->return_ns - now_ns);
-        example.gpu_ns[step->site] += step_has_times(step) ? (double)(step->done_ns - step->start_ns) : 0;
+        example.costs[step->site].host_ns += (double)greater(0, step->return_ns - now_ns);
+        example.costs[step->site].gpu_ns += step_has_times(step) ? (double)(step->done_ns - step->start_ns) : 0;
         now_ns = greater(now_ns, step->return_ns);
     }
     example.span_ns = (double)(now_ns - program->steps[1].begin_ns);
@@ -31,12 +35,12 @@ static struct example example_of(struct program *program)
 }
 
 /* A line that a stretch lacks may need an order that its advice takes out, however little that line costs. */
-static bool has_all_lines(const struct program *ours, const struct program *theirs)
+static bool has_all_lines(const struct program *ours, const struct program *theirs, int64_t enough_calls)
 {
     if (ours->process != theirs->process || ours->order_incomplete != theirs->order_incomplete)
         return false;
     for (ptrdiff_t i = 1; i < arrlen(theirs->sites); i++)
-        if (theirs->sites[i].count && (i >= arrlen(ours->sites) || !ours->sites[i].count))
+        if ((i < arrlen(ours->sites) ? ours->sites[i].count : 0) < lesser(theirs->sites[i].count, enough_calls))
             return false;
     return true;
 }
@@ -47,12 +51,12 @@ static double distance_to(const struct example *example, const struct example *o
 {
     const struct program *ours = &example->program, *theirs = &other->program;
     if (ours->is_timed != theirs->is_timed || ours->is_between_spells != theirs->is_between_spells ||
-        example->span_ns <= 0 || !has_all_lines(ours, theirs))
+        example->span_ns <= 0 || !has_all_lines(ours, theirs, 1))
         return -1;
     double difference = 0, scale = (double)arrlen(ours->steps) / (double)arrlen(theirs->steps);
     for (ptrdiff_t i = 1; i < lesser(arrlen(theirs->sites), arrlen(ours->sites)); i++)
-        difference += fabs(ours->sites[i].host_ns - theirs->sites[i].host_ns * scale) +
-                      fabs(example->gpu_ns[i] - other->gpu_ns[i] * scale);
+        difference += fabs(example->costs[i].host_ns - other->costs[i].host_ns * scale) +
+                      fabs(example->costs[i].gpu_ns - other->costs[i].gpu_ns * scale);
     return difference / example->span_ns;
 }
 
@@ -75,7 +79,7 @@ static struct example *closest_to(const struct typical *typical, const struct ex
 static void example_free(struct example *example)
 {
     program_free(&example->program);
-    free(example->gpu_ns);
+    free(example->costs);
 }
 
 static void hand_over_untimed(struct typical *typical, const struct process_row *process)
@@ -92,8 +96,8 @@ static void visit_oldest(struct typical *typical)
 {
     struct program *program = &typical->examples->program;
     hand_over_untimed(typical, program->process);
-    for (int32_t i = 1; program->is_between_spells && i < arrlen(program->sites); i++)
-        program->sites[i].is_counted_elsewhere = untimed_are_handed_over(&typical->untimed, program, i);
+    if (program->is_between_spells)
+        untimed_mark(&typical->untimed, program);
     typical->visit(program, typical->data);
     typical->step_count -= arrlen(program->steps);
     example_free(typical->examples);
@@ -114,7 +118,7 @@ static void stand_for(struct example *example, struct example *other)
 static bool is_covered_by_timed(const struct typical *typical, const struct program *program)
 {
     arr_each(example, program->is_between_spells ? typical->examples : NULL)
-        if (example->program.is_timed && has_all_lines(&example->program, program))
+        if (example->program.is_timed && has_all_lines(&example->program, program, FEWEST_TIMED_CALLS))
             return true;
     return false;
 }
@@ -134,9 +138,9 @@ static void drop_covered(struct typical *typical)
 
 void typical_add(struct typical *typical, struct program *program)
 {
-    struct example added = example_of(program), *example = closest_to(typical, &added);
-    if (program->is_between_spells)
+    if (program->has_spells)
         untimed_add(&typical->untimed, program);
+    struct example added = example_of(program), *example = closest_to(typical, &added);
     if (example) {
         stand_for(example, &added);
     } else {

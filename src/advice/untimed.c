@@ -1,100 +1,144 @@
-/* Each line is estimated by itself. A line that ran only in a spell, as those that set a program up do, then counts
- * once, and a line that no spell saw does not keep the rest from being estimated. */
+/* The calls from each stack are estimated by themselves. Those that ran only in a spell, as a program's set-up
+ * does, then count once, and a line that no spell saw does not keep the rest from being estimated. */
 #include "advice/untimed.h"
 
 #include <math.h>
 
+#include "base/hash.h"
 #include "base/statistics.h"
 
 enum {
     FEWEST_REPEATS = 3 /* Outside a loop, before a loss is taken to come again. */
 };
 
-struct untimed_site {
-    int64_t count;
-    double host_ns;
-    bool is_handed_over;
-};
-
-void untimed_add(struct untimed_calls *calls, const struct program *program)
+static uint64_t key_of(const struct step *step)
 {
-    struct untimed_site *sites = hmget(calls->processes, program->process->id);
-    for (ptrdiff_t i = 0; i < arrlen(program->sites); i++) {
-        if (i == arrlen(sites))
-            arrput(sites, (struct untimed_site){0});
-        sites[i].count += program->sites[i].count;
-        sites[i].host_ns += program->sites[i].host_ns;
-    }
-    hmput(calls->processes, program->process->id, sites);
+    return hash_number(step->site, step->stack_id);
 }
 
-static int32_t count_in(const struct program *program, ptrdiff_t site)
+/* A zeroed one if there is none. */
+static struct call_group group_in(struct call_group *groups, uint64_t key)
 {
-    return site < arrlen(program->sites) ? program->sites[site].count : 0;
+    return groups ? hmgets(groups, key) : (struct call_group){0};
 }
 
-/* Of those that have a fair number of the site's calls, the one in which they took the most similar time. */
-static struct site_facts *closest_to(const struct untimed_site *untimed, ptrdiff_t index, struct program **timed)
+static void add_calls(struct call_group **groups, struct call_group calls)
 {
-    int64_t most = 1;
-    arr_each(program, timed)
-        most = greater(most, count_in(*program, index));
-    struct site_facts *closest = NULL;
-    double least = INFINITY;
-    arr_each(program, timed) {
-        if (2 * (int64_t)count_in(*program, index) < most)
-            continue;
-        struct site_facts *site = &(*program)->sites[index];
-        double distance = fabs(site->host_ns / site->count - untimed->host_ns / (double)untimed->count);
-        closest = distance <= least ? site : closest;
-        least = fmin(least, distance);
+    struct call_group sum = group_in(*groups, calls.key);
+    sum.key = calls.key;
+    sum.count += calls.count;
+    sum.steady_count += calls.steady_count;
+    sum.host_ns += calls.host_ns;
+    hmputs(*groups, sum);
+}
+
+void untimed_add(struct untimed_calls *calls, struct program *program)
+{
+    int64_t now_ns = program->steps[1].begin_ns;
+    steps_each(step, program) {
+        add_calls(&program->groups, (struct call_group){key_of(step), 1, step->phase != 0,
+                                                        .host_ns = (double)greater(0, step->return_ns - now_ns)});
+        now_ns = greater(now_ns, step->return_ns);
     }
-    return closest;
+    struct call_group *pending = hmget(calls->processes, program->process->id);
+    for (ptrdiff_t i = 0; program->is_between_spells && i < hmlen(program->groups); i++)
+        add_calls(&pending, program->groups[i]);
+    hmput(calls->processes, program->process->id, pending);
+}
+
+/* By how much the pending calls' time on the host differs from what they would take in the timed stretch. A wait
+ * costs what the host does after it, so all lines count together. */
+static double distance_to(const struct program *timed, const struct call_group *pending)
+{
+    double distance = 0;
+    for (ptrdiff_t i = 0; i < hmlen(pending); i++) {
+        struct call_group group = group_in(timed->groups, pending[i].key);
+        double call_ns = group.host_ns / (double)greater(1, group.count);
+        distance += fabs(pending[i].host_ns - call_ns * (double)pending[i].count);
+    }
+    return distance;
 }
 
 void untimed_hand_over(struct untimed_calls *calls, struct program **timed)
 {
-    struct untimed_site *sites = timed ? hmget(calls->processes, timed[0]->process->id) : NULL;
-    arr_each(untimed, sites) {
-        struct site_facts *site = untimed->count ? closest_to(untimed, untimed - sites, timed) : NULL;
-        if (site) {
-            site->untimed_count += untimed->count;
-            *untimed = (struct untimed_site){.is_handed_over = true};
-        }
+    struct call_group *pending = timed ? hmget(calls->processes, timed[0]->process->id) : NULL;
+    double *distances = NULL;
+    arr_each(program, pending ? timed : NULL)
+        arrput(distances, distance_to(*program, pending));
+    for (ptrdiff_t i = 0; i < hmlen(pending); i++) {
+        ptrdiff_t closest = -1;
+        for (ptrdiff_t each = 0; pending[i].count && each < arrlen(distances); each++)
+            if (group_in(timed[each]->groups, pending[i].key).count >=
+                    lesser(pending[i].count, FEWEST_TIMED_CALLS) &&
+                (closest < 0 || distances[each] <= distances[closest]))
+                closest = each;
+        if (closest < 0)
+            continue;
+        hmgetp(timed[closest]->groups, pending[i].key)->untimed_count += pending[i].count;
+        pending[i] = (struct call_group){pending[i].key};
     }
+    arrfree(distances);
 }
 
-bool untimed_are_handed_over(struct untimed_calls *calls, const struct program *program, int32_t site)
+void untimed_mark(struct untimed_calls *calls, struct program *program)
 {
-    const struct untimed_site *sites = hmget(calls->processes, program->process->id);
-    return site < arrlen(sites) && sites[site].is_handed_over;
+    struct call_group *pending = hmget(calls->processes, program->process->id);
+    for (ptrdiff_t i = 0; i < hmlen(program->groups); i++)
+        program->groups[i].is_handed_over = !group_in(pending, program->groups[i].key).count;
 }
 
 void untimed_free(struct untimed_calls *calls)
 {
     for (ptrdiff_t i = 0; i < hmlen(calls->processes); i++)
-        arrfree(calls->processes[i].value);
+        hmfree(calls->processes[i].value);
     hmfree(calls->processes);
 }
+
+bool untimed_is_handed_over(const struct program *program, const struct step *step)
+{
+    return group_in(program->groups, key_of(step)).is_handed_over;
+}
+
+bool untimed_has_unseen_loop(const struct program *program)
+{
+    int64_t unseen = 0;
+    for (ptrdiff_t i = 0; program->is_between_spells && i < hmlen(program->groups); i++)
+        unseen += program->groups[i].is_handed_over ? 0 : program->groups[i].steady_count;
+    return 2 * unseen > arrlen(program->steps);
+}
+
+/* Sums over occurrences, each weighted by its loss. */
+struct mean {
+    double weight, untimed, edges;
+};
 
 /* What a line loses while its loop warms up does not come again. */
 struct recurrence recurrence_of(const struct program *program, const struct cause *cause)
 {
-    int32_t index = program->steps[cause->blamed].site;
-    const struct site_facts *site = &program->sites[index];
-    if (!site->untimed_count)
-        return (struct recurrence){0};
-    double steady_calls = 0, repeats = 0;
-    steps_each(step, program)
-        steady_calls += step->site == index && step->phase;
-    arr_each(occurrence, cause->occurrences)
-        repeats += steady_calls > 0 ? program->steps[occurrence->step].phase != 0 : cause->count >= FEWEST_REPEATS;
-    double times = (double)site->untimed_count / (steady_calls > 0 ? steady_calls : site->count);
-    double repeating = repeats / (double)greater(1, arrlen(cause->occurrences));
-    double share = cause->phase && cause->saving_ns >= LEAST_SAVING_NS
-                       ? (double)cause->steady_saving_ns / (double)cause->saving_ns
-                       : repeating;
-    return (struct recurrence){times * share, times, (int64_t)(times * repeating * (double)cause->count)};
+    struct mean in_phase = {0}, elsewhere = {0};
+    double count = 0;
+    arr_each(occurrence, program->groups ? cause->occurrences : NULL) {
+        const struct step *step = &program->steps[occurrence->step];
+        struct call_group group = group_in(program->groups, key_of(step));
+        struct mean *mean = cause->phase && step->phase == cause->phase ? &in_phase : &elsewhere;
+        double weight = (double)greater(1, occurrence->bound_ns);
+        mean->weight += weight;
+        if (group.steady_count ? !step->phase : cause->count < FEWEST_REPEATS)
+            continue;
+        double examples = (double)(group.steady_count ? group.steady_count : group.count);
+        mean->untimed += weight * (double)group.untimed_count / examples;
+        mean->edges += weight * ((double)group.count / examples - 1);
+        count += (double)group.untimed_count / examples;
+    }
+    double steady_times = in_phase.untimed / fmax(1, in_phase.weight);
+    double steady_share = cause->saving_ns >= LEAST_SAVING_NS
+                              ? (double)cause->steady_saving_ns / (double)cause->saving_ns
+                              : in_phase.weight / fmax(1, in_phase.weight + elsewhere.weight);
+    /* The steps at the edges of a spell are in the steady state too, although the replay cannot show it. */
+    return (struct recurrence){
+        steady_share * steady_times + (1 - steady_share) * elsewhere.untimed / fmax(1, elsewhere.weight),
+        steady_times + program->weight * in_phase.edges / fmax(1, in_phase.weight),
+        (int64_t)(count * (double)cause->count / (double)greater(1, arrlen(cause->occurrences)))};
 }
 
 double recurrence_of_all(const struct program *program, const struct cause *causes)
@@ -113,7 +157,7 @@ double recurrence_of_all(const struct program *program, const struct cause *caus
 double recurrence_of_calls(const struct program *program)
 {
     double count = 0;
-    arr_each(site, program->sites)
-        count += (double)site->untimed_count;
+    for (ptrdiff_t i = 0; i < hmlen(program->groups); i++)
+        count += (double)program->groups[i].untimed_count;
     return count / (double)arrlen(program->steps);
 }

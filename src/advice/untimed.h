@@ -1,21 +1,30 @@
-/* untimed.h - the calls that --light made between its spells, until a timed stretch stands for them. */
+/* untimed.h - the calls that --light made between its spells, and the timed ones that stand for them. */
 #pragma once
 
 #include "advice/advice.h"
 #include "base/map.h"
 
-/* A zeroed one is empty. */
-struct untimed_calls {
-    MAP_OF(struct untimed_site *) processes; /* Each has an stb_ds array, by site. */
+enum {
+    FEWEST_TIMED_CALLS = 4 /* Of a line, for a spell to show what it loses. */
 };
 
-/* `program` lies between two spells. */
-void untimed_add(struct untimed_calls *calls, const struct program *program);
-/* Adds those of one process to the `untimed_count` of sites in `timed`, an stb_ds array of its stretches. */
+/* A zeroed one is empty. */
+struct untimed_calls {
+    MAP_OF(struct call_group *) processes; /* Each has an stb_ds map, of the calls that nothing stands for yet. */
+};
+
+/* Sets the `groups` of a stretch of a process with spells. */
+void untimed_add(struct untimed_calls *calls, struct program *program);
+/* Lets `timed`, an stb_ds array of one process's stretches, stand for as many of its calls as they can. */
 void untimed_hand_over(struct untimed_calls *calls, struct program **timed);
-/* Whether a timed stretch has taken calls of the site. */
-bool untimed_are_handed_over(struct untimed_calls *calls, const struct program *program, int32_t site);
+/* Sets `is_handed_over` in the groups of a stretch between two spells. */
+void untimed_mark(struct untimed_calls *calls, struct program *program);
 void untimed_free(struct untimed_calls *calls);
+
+/* Whether a timed stretch stands for the step. */
+bool untimed_is_handed_over(const struct program *program, const struct step *step);
+/* Whether the stretch has a loop for which none does. */
+bool untimed_has_unseen_loop(const struct program *program);
 
 /* How much of a cause comes again between the spells. The first two are multiples of its figures. */
 struct recurrence {

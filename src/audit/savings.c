@@ -25,6 +25,10 @@ static void add_blind_spots(struct rule_context *ctx, const struct replay *repla
             "no advice changes the order of a process that lacks calls, or has green contexts, blocking "
             "copies between devices, streams of unknown origin, events of a context, launch or graph, memory "
             "that is mapped twice, or too many dependencies to check");
+    if (untimed_has_unseen_loop(program))
+        coverage_add_blind_spot(ctx->coverage,
+                                "a loop had too few steps in the spells of --light, so its savings are "
+                                "missing or too low; CUAUDIT_SPELL makes the spells longer");
     if (advice->unweighed)
         coverage_add_blind_spot(ctx->coverage, "only the likeliest causes of lost time were weighed");
 }

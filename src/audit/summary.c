@@ -83,7 +83,8 @@ static void code_pace(struct snapshot *snapshot, struct pace *pace)
     EACH_ITEM(phase, pace->phases) {
         VALUE(phase->process), VALUE(phase->count), VALUE(phase->warm_up_count), VALUE(phase->warm_up_ns);
         VALUE(phase->measured_count), VALUE(phase->measured_ns), VALUE(phase->lacks_times), VALUE(phase->idle_ns);
-        VALUE(phase->timed_count), VALUE(phase->timed_ns);
+        VALUE(phase->timed_count), VALUE(phase->timed_ns), VALUE(phase->estimated_count),
+            VALUE(phase->estimated_busy_ns);
         VALUE(phase->copy_ns), VALUE(phase->collective_ns), VALUE(phase->other_work_ns);
         TEXT(phase->place), TEXT(phase->host_code_place), VALUE(phase->host_code_ns);
     }

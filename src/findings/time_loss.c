@@ -95,7 +95,7 @@ static void add_process(struct rule_context *ctx, struct finding *finding, const
 static int64_t count_in_all(const struct program *program, const struct cause *cause)
 {
     const struct site_facts *site = &program->sites[program->steps[cause->blamed].site];
-    if (site->is_counted_elsewhere)
+    if (untimed_is_handed_over(program, &program->steps[cause->blamed]))
         return 0;
     return cause->count + multiply_saturated(cause->count, site->count_elsewhere) / greater(1, site->count) +
            recurrence_of(program, cause).count;

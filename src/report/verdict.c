@@ -80,7 +80,7 @@ const char **verdict_sentences(struct arena *arena, const struct pace *pace)
         told_ns = add_saturated(told_ns, phases[i]->measured_ns);
     }
     /* The steps must not pass for the whole run. */
-    if (process->busy_ns >= 0 && (told_ns < process->span_ns / 4 * 3 || !phase_is_timed(phases[0])))
+    if (process->busy_ns >= 0 && (!phases || told_ns < process->span_ns / 4 * 3 || !phase_is_timed(phases[0])))
         arrput(sentences, arena_format(arena, "%s%s", phases ? "in all, " : "", whole_run_of(arena, process)));
     ptrdiff_t workers = 0;
     arr_each(each, pace->processes)

@@ -126,3 +126,9 @@ def test_advice_and_figures_cover_a_long_run_to_its_end(bench):
     ]
     stats = bench.json("stats", trace.path)
     assert (stats["span_ns"], stats["traced_ns"]) == (trace.value(span), pytest.approx(trace.value(span), rel=0.02))
+
+
+def test_a_run_of_two_nanoseconds_gets_a_verdict(bench):
+    trace = bench.record("server", "launches=1")
+    change(trace.path, "UPDATE raw_activities SET duration_ns = 2")
+    assert "GPU busy 100% of the 2 ns" in bench.cuaudit("report", trace.path).stdout

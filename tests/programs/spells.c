@@ -115,5 +115,77 @@ static void late_loop(void)
         stalling_step();
 }
 
-MAIN(SCENARIO(loss_in_set_up), SCENARIO(rare_lines), SCENARIO(host_runs_ahead), SCENARIO(busy_then_idle),
-     SCENARIO(long_steps), SCENARIO(late_loop))
+static void step_of(int gpu_us, double host_ms)
+{
+    SPIN(gpu_us);
+    CHECK(cuStreamSynchronize(stream));
+    work_on_host(host_ms);
+}
+
+/* Only the second spell has steps that stall. */
+static void stalls_in_one_spell(void)
+{
+    set_up();
+    for (int step = 0; step < 1500; step++)
+        step_of(1000, step >= 410 && step < 420 ? 5 : 0);
+}
+
+static void slower_half(void)
+{
+    set_up();
+    for (int step = 0; step < 1100; step++)
+        step_of(1000, step < 850 ? 0 : 4);
+}
+
+static void loops_share_lines(void)
+{
+    set_up();
+    for (int step = 0; step < 20; step++)
+        step_of(1000, 3);
+    for (int step = 0; step < 200; step++)
+        step_of(4000, 0);
+}
+
+static void steps_of(int count, int ms)
+{
+    set_up();
+    while (count--)
+        step_of(ms * 1000 / 2, ms / 2.0);
+}
+
+static void few_steps_in_a_spell(void)
+{
+    steps_of(100, 24);
+}
+
+static void too_few_steps_in_a_spell(void)
+{
+    steps_of(40, 60);
+}
+
+static void kernels_get_shorter(void)
+{
+    set_up();
+    CUevent done = new_event();
+    for (int step = 0; step < 110; step++) {
+        SPIN(step < 12 ? 8000 : 2000);
+        CHECK(cuEventRecord(done, stream));
+        CHECK(cuEventSynchronize(done));
+        work_on_host(1);
+    }
+}
+
+static void kernels_get_longer_in_a_backlog(void)
+{
+    set_up();
+    for (int step = 0; step < 600; step++) {
+        SPIN(step < 100 ? 1000 : 5000);
+        work_on_host(0.95);
+    }
+    CHECK(cuStreamSynchronize(stream));
+}
+
+MAIN(SCENARIO(stalls_in_one_spell), SCENARIO(slower_half), SCENARIO(loops_share_lines),
+     SCENARIO(few_steps_in_a_spell), SCENARIO(too_few_steps_in_a_spell), SCENARIO(kernels_get_shorter),
+     SCENARIO(kernels_get_longer_in_a_backlog), SCENARIO(loss_in_set_up), SCENARIO(rare_lines),
+     SCENARIO(host_runs_ahead), SCENARIO(busy_then_idle), SCENARIO(long_steps), SCENARIO(late_loop))

@@ -97,10 +97,11 @@ static double timed_idle_ns(const struct phase *phase)
     return idle_ns;
 }
 
-/* The GPU is taken to work as long in each step as it does in the timed ones. */
+/* The GPU is taken to work as long in each step as it does in those that are timed or estimated. */
 double phase_busy_share(const struct phase *phase)
 {
-    double busy_ns = ((double)phase->timed_ns - timed_idle_ns(phase)) / (double)greater(1, phase->timed_count);
+    double busy_ns = ((double)phase->timed_ns - timed_idle_ns(phase) + (double)phase->estimated_busy_ns) /
+                     fmax(1, (double)phase->timed_count + (double)phase->estimated_count);
     return fmin(1, busy_ns * (double)phase->measured_count / (double)greater(1, phase->measured_ns));
 }
 

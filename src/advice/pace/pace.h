@@ -20,6 +20,7 @@ struct phase {
     uint32_t marker;
     int64_t stack_id; /* Of the marker. */
     /* Under --light. */
+    int64_t estimated_count, estimated_busy_ns; /* Of the measured steps between the spells. */
     bool is_nested; /* It lies inside a step that is too long for a spell, so it has no figures. */
     struct {
         int64_t call, start_ns, window; /* The call counts from the process's first. */

@@ -74,17 +74,26 @@ static const struct idle_time *first_idle_after(const struct idle_time *all, int
     return all + first;
 }
 
+static void mark_as_steady(const struct paced_stretch *stretch, const struct phase *phase, const step_id *mark)
+{
+    stretch->program->steps[mark[0]].begins_iteration = true;
+    for (step_id id = mark[0]; id < mark[1]; id++)
+        stretch->program->steps[id].phase = (int32_t)(phase - stretch->pace->phases) + 1;
+}
+
 static void measure_iteration(const struct paced_stretch *stretch, struct phase *phase, const step_id *mark,
                               int64_t start_ns, int64_t end_ns)
 {
-    struct program *program = stretch->program;
+    const struct program *program = stretch->program;
     phase->measured_count++;
     phase->measured_ns = add_saturated(phase->measured_ns, end_ns - start_ns);
     phase->timed_count += program->is_timed;
     phase->timed_ns = add_saturated(phase->timed_ns, program->is_timed ? end_ns - start_ns : 0);
-    program->steps[mark[0]].begins_iteration = true;
-    for (struct step *step = &program->steps[mark[0]]; step < &program->steps[mark[1]]; step++) {
-        step->phase = (int32_t)(phase - stretch->pace->phases) + 1;
+    phase->estimated_count += stretch->estimates != NULL;
+    for (step_id id = mark[0]; stretch->estimates && id < mark[1]; id++)
+        phase->estimated_busy_ns = add_saturated(phase->estimated_busy_ns,
+                                                 stretch->estimates[id].done_ns - stretch->estimates[id].start_ns);
+    for (const struct step *step = &program->steps[mark[0]]; step < &program->steps[mark[1]]; step++) {
         int64_t work_ns = step_has_times(step) ? step->done_ns - step->start_ns : 0;
         if (step->route == ROUTE_UPLOAD || step->route == ROUTE_DOWNLOAD)
             phase->copy_ns = add_saturated(phase->copy_ns, work_ns);
@@ -161,7 +170,13 @@ static void bridge_stretches(const struct paced_stretch *stretch, struct phase *
         int64_t iterations = greater(1, (distance + length / 2) / greater(1, length));
         phase->count += iterations - 1;
         phase->measured_count += iterations;
-        phase->measured_ns = add_saturated(phase->measured_ns, starts[0] - phase->last_mark.start_ns);
+        int64_t time_ns = starts[0] - phase->last_mark.start_ns;
+        phase->measured_ns = add_saturated(phase->measured_ns, time_ns);
+        /* The next was queued all that time, so the GPU never ran dry. */
+        if (stretch->program->steps[loop->marks[0]].begin_ns + greater(0, time_ns) < starts[0]) {
+            phase->estimated_count += iterations;
+            phase->estimated_busy_ns = add_saturated(phase->estimated_busy_ns, time_ns);
+        }
     }
     phase->last_mark.call = calls + arrlast(loop->marks);
     phase->last_mark.start_ns = arrlast(starts);
@@ -184,6 +199,9 @@ static void add_loop(const struct paced_stretch *stretch, const struct loop *loo
             phase->warm_up_ns = add_saturated(phase->warm_up_ns, starts[i + 1] - starts[i]);
         else
             measure_iteration(stretch, phase, loop->marks + i, starts[i], starts[i + 1]);
+        /* A replay shows too little of what a spell's first iteration loses, and that would be multiplied. */
+        if (i >= greater(warm_up, stretch->program->has_spells))
+            mark_as_steady(stretch, phase, loop->marks + i);
         if (pace->course && !phase->is_nested)
             course_add_steps(pace->course,
                              (struct course_steps){starts[i], starts[i + 1], 1, (int32_t)phase->process,
