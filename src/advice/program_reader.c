@@ -5,6 +5,7 @@
 
 #include "advice/capacity.h"
 #include "advice/markers.h"
+#include "advice/pace/pacing.h"
 #include "advice/program_finish.h"
 #include "base/hash.h"
 #include "cuda/memory_use.h"

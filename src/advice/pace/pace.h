@@ -53,9 +53,6 @@ struct pace {
     struct arena arena;
 };
 
-void pace_begin_trace(struct pace *pace);
-/* Each stretch of a process, in order. It sets the `phase` of the steps that are in a steady state. */
-void pace_add_stretch(struct pace *pace, struct program *program);
 /* The one with the longest span, or NULL. */
 const struct paced_process *pace_longest_process(const struct pace *pace);
 /* The longest, and then all others that take a fair share of the process's time. Returns an stb_ds array. */

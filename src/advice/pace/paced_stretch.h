@@ -1,4 +1,4 @@
-/* paced_stretch.h - what pace.c, phases.c and span.c know of the stretch at hand. */
+/* paced_stretch.h - what pacing.c, phases.c and span.c know of the stretch at hand. */
 #pragma once
 
 #include "advice/pace/pace.h"
