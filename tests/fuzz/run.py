@@ -65,6 +65,9 @@ def record_samples(bench, samples):
     probed = shutil.copy(samples / "waste-pageable_batches.db", samples / "probed.db")
     bench.cuaudit("probe", "--quick", "-o", probed, env={"STANDIN_FREE_MIB": 5, "STANDIN_SLEEP": 0})
     bench.record("process", "children", name=samples / "children.db")
+    for scenario in ("kernels_get_shorter", "loops_share_lines", "too_few_steps_in_a_spell"):
+        settings = {"CUAUDIT_SPELL": "100ms", "STANDIN_VIRTUAL_CLOCK": 1}
+        bench.record("spells", scenario, flags=["--light"], env=settings, name=samples / f"spells-{scenario}.db")
     bench.cuaudit("report", samples / "pipeline.db", "--format", "json", "-o", samples / "baseline.json", status=1)
     [example] = re.findall(r"## Suppressions\s+```\n(.*?)```", (PROJECT / "docs/ci.md").read_text(), re.DOTALL)
     (samples / "manual.supp").write_text(example)
