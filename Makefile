@@ -198,7 +198,7 @@ run-lint: run-linters build-checked
 	$(MAKE) run-sanitized-tests
 
 # What CI can build after `make setup`, while the packages for the tests are still being installed.
-build-early: all $(STANDIN_LIBS) $(C_PROGRAMS) $(CHEVRONS) $(PROGRAMS)/footprints-nvidia $(BENCH_PROGRAMS)
+build-early: build-check
 	$(MAKE) $(CHECKED) all
 
 -include $(shell find $(BUILD)/obj $(GENERATED) -name "*.d" 2>/dev/null)

@@ -92,8 +92,11 @@ QUICK_TESTS := $(patsubst %,tests/e2e/test_%.py,savings ordering rules setups fo
 	$(patsubst %,'tests/e2e/test_random_programs.py::test_%_of_the_oracle[0]',model_finds_the_races dot_has_the_order) \
 	tests/tooling
 
-.PHONY: build-tests run-check run-tests run-gpu-tests
-run-check: all $(STANDIN_LIBS) $(C_PROGRAMS) $(PROGRAMS)/ordering $(PROGRAMS)/chevrons-O0-static $(UNIT_TESTS) $(LISTERS)
+.PHONY: build-check build-tests run-check run-tests run-gpu-tests
+build-check: all $(STANDIN_LIBS) $(C_PROGRAMS) $(addprefix $(PROGRAMS)/,ordering routes plugin13.so) \
+	$(filter $(PROGRAMS)/chevrons-O0-%,$(CHEVRONS))
+
+run-check: build-check $(UNIT_TESTS) $(LISTERS)
 	$(PYTHON) -B scripts/check_includes.py
 	set -e; for test in $(UNIT_TESTS); do $$test; done
 	$(call parallel_pytest,pytest) --no-sleep $(QUICK_TESTS)
