@@ -82,6 +82,13 @@ static void example_free(struct example *example)
     free(example->costs);
 }
 
+static void remove_example(struct typical *typical, ptrdiff_t index)
+{
+    typical->step_count -= arrlen(typical->examples[index].program.steps);
+    example_free(&typical->examples[index]);
+    arrdel(typical->examples, index);
+}
+
 static void hand_over_untimed(struct typical *typical, const struct process_row *process)
 {
     struct program **timed = NULL;
@@ -95,13 +102,12 @@ static void hand_over_untimed(struct typical *typical, const struct process_row 
 static void visit_oldest(struct typical *typical)
 {
     struct program *program = &typical->examples->program;
-    hand_over_untimed(typical, program->process);
+    if (program->has_spells)
+        hand_over_untimed(typical, program->process);
     if (program->is_between_spells)
         untimed_mark(&typical->untimed, program);
     typical->visit(program, typical->data);
-    typical->step_count -= arrlen(program->steps);
-    example_free(typical->examples);
-    arrdel(typical->examples, 0);
+    remove_example(typical, 0);
 }
 
 /* Frees the other. */
@@ -126,14 +132,9 @@ static bool is_covered_by_timed(const struct typical *typical, const struct prog
 /* A loop may begin between two spells, before any timed stretch has its lines. */
 static void drop_covered(struct typical *typical)
 {
-    for (ptrdiff_t i = arrlen(typical->examples); i-- > 0;) {
-        struct example *example = &typical->examples[i];
-        if (!is_covered_by_timed(typical, &example->program))
-            continue;
-        typical->step_count -= arrlen(example->program.steps);
-        example_free(example);
-        arrdel(typical->examples, i);
-    }
+    for (ptrdiff_t i = arrlen(typical->examples); i-- > 0;)
+        if (is_covered_by_timed(typical, &typical->examples[i].program))
+            remove_example(typical, i);
 }
 
 void typical_add(struct typical *typical, struct program *program)

@@ -92,19 +92,18 @@ static void add_process(struct rule_context *ctx, struct finding *finding, const
         arrput(finding->advice.names, name);
 }
 
-static int64_t count_in_all(const struct program *program, const struct cause *cause)
+static int64_t count_in_all(const struct program *program, const struct cause *cause, struct recurrence again)
 {
     const struct site_facts *site = &program->sites[program->steps[cause->blamed].site];
     if (untimed_is_handed_over(program, &program->steps[cause->blamed]))
         return 0;
     return cause->count + multiply_saturated(cause->count, site->count_elsewhere) / greater(1, site->count) +
-           recurrence_of(program, cause).count;
+           again.count;
 }
 
 static void add_savings(struct rule_context *ctx, struct finding *finding, const struct replay *replay,
-                        const struct cause *cause)
+                        const struct cause *cause, struct recurrence again)
 {
-    struct recurrence again = recurrence_of(replay->program, cause);
     int64_t saving_ns = extrapolated(replay->program, greater(0, cause->saving_ns), again.of_saving);
     finding->has_saving |= replay->is_faithful;
     finding->saving_ns = add_saturated(finding->saving_ns, saving_ns);
@@ -137,10 +136,11 @@ struct finding *time_loss_report(struct rule_context *ctx, const struct replay *
     const struct step *step = &replay->program->steps[cause->blamed],
                       *other = &replay->program->steps[cause->other];
     struct call call = model_call(ctx->model, replay->program->steps[cause->costliest].call_id);
+    struct recurrence again = recurrence_of(replay->program, cause);
     /* A rule with an on_call hook has counted the occurrences there. */
     struct finding *finding = finding_at(ctx, SEVERITY_NOTE, &call, cause->variant,
-                                         rule->on_call ? 0 : count_in_all(replay->program, cause));
-    add_savings(ctx, finding, replay, cause);
+                                         rule->on_call ? 0 : count_in_all(replay->program, cause, again));
+    add_savings(ctx, finding, replay, cause, again);
     const struct step *steps = replay->program->steps;
     arr_each(occurrence, rule->on_call ? NULL : cause->occurrences)
         finding_add_occurrence(ctx, finding, steps[occurrence->step].call_id, steps[occurrence->other].call_id);

@@ -10,7 +10,7 @@ enum {
 
 static uint64_t key_of(const struct step *step)
 {
-    return hash_number(hash_number(step->site, step->kind), step->object_id);
+    return hash_number(step->site, step->object_id);
 }
 
 void durations_learn(struct durations *durations, const struct program *program, int64_t busy_ns)

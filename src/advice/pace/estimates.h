@@ -15,7 +15,7 @@ struct estimate {
 
 /* `busy_ns` is the time in which the timed stretch had any work on a GPU. */
 void durations_learn(struct durations *durations, const struct program *program, int64_t busy_ns);
-/* Returns one for each step, to be freed, or NULL if too much of the work was in no spell so far. The GPU is taken
- * to be free from `free_ns` on. */
+/* Returns one for each step, to be freed, or NULL if too much of the work was in no spell so far. They do not
+ * overlap. The GPU is taken to be free from `free_ns` on. */
 struct estimate *durations_apply(struct durations *durations, const struct program *program, int64_t free_ns);
 void durations_free(struct durations *durations);

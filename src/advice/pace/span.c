@@ -25,13 +25,13 @@ static int64_t timed_busy_ns(const struct paced_stretch *stretch, struct estimat
 static int64_t estimated_busy_ns(const struct paced_stretch *stretch)
 {
     struct pace *pace = stretch->pace;
-    int64_t busy_ns = 0, until_ns = 0;
+    int64_t busy_ns = 0;
     for (ptrdiff_t i = 1; i < arrlen(stretch->program->steps); i++) {
-        int64_t from_ns = greater(until_ns, stretch->estimates[i].start_ns);
-        until_ns = greater(from_ns, stretch->estimates[i].done_ns);
-        busy_ns += until_ns - from_ns;
+        struct estimate own = stretch->estimates[i];
+        busy_ns += own.done_ns - own.start_ns;
         if (pace->course)
-            course_add_estimate(pace->course, (int32_t)(stretch->process - pace->processes), from_ns, until_ns);
+            course_add_estimate(pace->course, (int32_t)(stretch->process - pace->processes), own.start_ns,
+                                own.done_ns);
     }
     return busy_ns;
 }
