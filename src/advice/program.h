@@ -47,7 +47,7 @@ struct step {
     int32_t phase;                                /* Counts from 1 if it is in the steady state of one. */
     step_id previous;                             /* In its thread. */
     step_id follows;   /* The record that it waits for, its graph's last launch, or the allocation that it frees. */
-    step_id asker;     /* Of an upload by a library's own thread: the user's call that waits for it. */
+    step_id asker;     /* Of a copy that is handed off: the user's call that needs it, or whose result it reads. */
     step_id companion; /* Pairs a copy with a wait for its stream that comes at once. */
     float room, load;  /* Its shares of the GPU's places for blocks, and of its throughput. */
     enum step_kind kind : 8;
@@ -62,6 +62,7 @@ struct step {
     bool opens_range; /* It is the first work in an NVTX range that is named like a step. */
     bool is_explicit; /* The user's own line asks for this very call. */
     bool is_mpi;
+    bool is_callback; /* A host function starts. */
     bool loads_code;
     bool is_unknown; /* It may use more than its reach shows. */
 

@@ -1,5 +1,6 @@
 #include "advice/program_finish.h"
 
+#include "advice/handoffs.h"
 #include "base/hash.h"
 #include "base/statistics.h"
 #include "trace/queries/activities.h"
@@ -95,27 +96,6 @@ static void relate_steps(struct program *program, struct process_facts *facts)
     }
     free(last_of_thread);
     hmfree(last_with_object);
-}
-
-/* JAX uploads a function's arguments on threads of its own, whose stacks hold no line of the user's. */
-static void find_askers(struct program *program)
-{
-    step_id *upload_in = xcalloc(arrlenu(program->streams), sizeof *upload_in);
-    struct number_entry *upload_before = NULL;
-    steps_each(step, program) {
-        bool is_own = program->sites[step->site].is_own;
-        if (step_runs_on_gpu(step)) {
-            upload_in[step->stream] = step->route == ROUTE_UPLOAD && !is_own ? id_of(program, step) : 0;
-        } else if (step->kind == STEP_RECORD && upload_in[step->stream]) {
-            hmput(upload_before, id_of(program, step), upload_in[step->stream]);
-        } else if (step->kind == STEP_EVENT_WAIT && is_own && hmget(upload_before, step->follows)) {
-            struct step *upload = &program->steps[hmget(upload_before, step->follows)];
-            if (!upload->asker && upload->thread != step->thread)
-                upload->asker = id_of(program, step);
-        }
-    }
-    free(upload_in);
-    hmfree(upload_before);
 }
 
 /* A graph's launch, or a copy in pieces, has several. */
@@ -251,14 +231,15 @@ void programs_finish(struct finisher *finisher, struct program *programs)
         struct process_facts *facts = facts_of(finisher, program->process->id);
         sort_by_call(program);
         relate_steps(program, facts);
-        find_askers(program);
         apply_facts(program, facts);
         add_samples(store, program);
         hmput(index_of, program->process->id, program - programs + 1);
     }
     add_call_details(store, programs, index_of);
-    arr_each(program, programs)
+    arr_each(program, programs) {
+        handoffs_find(program);
         apply_limits(program, analysis_limits(finisher->analysis, program->process->id));
+    }
     hmfree(index_of);
 }
 

@@ -421,6 +421,7 @@ void program_reader_add(struct program_reader *reader, const struct call *call)
         describe_order(reader, program, &step);
     }
     step.is_mpi = is_mpi;
+    step.is_callback = call->api->action == ACTION_CALLBACK;
     if (is_mpi && call->row.work_id)
         step.reach = &effects_of_work(analysis_evidence(reader->analysis), work_of_mpi_call(call))->reach;
     step.site = site_of(reader, program, call, &step);

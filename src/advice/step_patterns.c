@@ -7,6 +7,13 @@ enum {
     MOST_STEPS_AHEAD = 32
 };
 
+struct call call_of_step(const struct program *program, const struct step *step)
+{
+    struct call call = model_call(program->model, step->call_id);
+    call.row.stack_id = step->stack_id;
+    return call;
+}
+
 bool is_own_code(const struct program *program, const struct step *step)
 {
     return program->sites[step->site].is_own;
@@ -21,7 +28,7 @@ const struct step *builtin_wait(const struct program *program, const struct step
 bool is_readback(const struct program *program, const struct step *step)
 {
     return step->kind == STEP_COPY && step->route == ROUTE_DOWNLOAD && step->bytes <= READBACK_BYTES &&
-           (step->awaits || step->companion) && is_own_code(program, step);
+           (step->awaits || step->companion) && (is_own_code(program, step) || step->asker);
 }
 
 struct steady_state *steady_states_of(const struct program *program)

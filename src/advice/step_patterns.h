@@ -3,6 +3,8 @@
 
 #include "advice/program.h"
 
+/* A download that was handed off has the stack of the thread that waits for it. */
+struct call call_of_step(const struct program *program, const struct step *step);
 /* Whether a line of the user's own led to the step. */
 bool is_own_code(const struct program *program, const struct step *step);
 /* A framework's blocking copy is an asynchronous copy and a wait, both from one line. Returns that wait, or NULL.

@@ -140,8 +140,8 @@ static void measure_start(struct survey *survey, const struct step *step, struct
     bool is_by_host = submitted + own->submit_ns >= followed + own->follow_ns;
     int64_t rest = step->start_ns - greater(submitted + own->submit_ns, followed + own->follow_ns);
     bool may_follow_backlog = survey->program->has_edges && !ends->followed_ns;
-    if (rest <= TOLERANCE_NS || ends->follows_untimed || may_follow_backlog || (waits && step->is_pageable) ||
-        own->hold == HOLD_LOAD)
+    if (rest <= TOLERANCE_NS || ends->follows_untimed || may_follow_backlog ||
+        (waits && (step->is_pageable || step->asker)) || own->hold == HOLD_LOAD)
         *(is_by_host ? &own->submit_ns : &own->follow_ns) += rest;
     own->was_held = hold_end > greater(ends->followed_ns, submitted + timing->submit_ns) + CLOCK_ERROR_NS;
 }

@@ -1,5 +1,6 @@
 #include "findings/time_loss.h"
 
+#include "advice/step_patterns.h"
 #include "advice/untimed.h"
 #include "base/hash.h"
 #include "base/statistics.h"
@@ -17,7 +18,7 @@
 
 void time_loss_add_site(const struct time_loss *loss, const struct step *step, const char *role, const char *label)
 {
-    struct call call = model_call(loss->ctx->model, step->call_id);
+    struct call call = call_of_step(loss->replay->program, step);
     finding_add_site(loss->ctx, loss->finding, role, &call, label);
 }
 
@@ -135,7 +136,7 @@ struct finding *time_loss_report(struct rule_context *ctx, const struct replay *
     const struct rule *rule = ctx->rule;
     const struct step *step = &replay->program->steps[cause->blamed],
                       *other = &replay->program->steps[cause->other];
-    struct call call = model_call(ctx->model, replay->program->steps[cause->costliest].call_id);
+    struct call call = call_of_step(replay->program, &replay->program->steps[cause->costliest]);
     struct recurrence again = recurrence_of(replay->program, cause);
     /* A rule with an on_call hook has counted the occurrences there. */
     struct finding *finding = finding_at(ctx, SEVERITY_NOTE, &call, cause->variant,

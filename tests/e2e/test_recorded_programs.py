@@ -13,13 +13,32 @@ def text_of(trace):
 
 
 def test_upload_by_a_thread_of_jaxs_is_blamed_on_the_line_that_uses_it(bench):
-    [finding] = recorded(bench, "jax").savings()
+    finding, readback = recorded(bench, "jax").savings()
+    assert readback["rule"] == "blocking-readback"
     assert (finding["rule"], finding["sites"][0]["source"].strip()) == (
         "repeated-copy",
         "weights, value = step(weights, batch)",
     )
     assert "jax.device_put" in finding["fix"]
     assert finding["step_share"] > 0.5  # Most of that is the staging, and not the copy to the GPU.
+
+
+def test_readback_by_a_thread_of_jaxs_is_blamed_on_the_line_that_waits_for_it(bench):
+    trace = recorded(bench, "jax_on_device")
+    [finding] = trace.savings()
+    [site] = finding["sites"]
+    assert (finding["rule"], "float(value)" in site["source"]) == ("blocking-readback", True)
+    assert finding["step_saving_ns"] == pytest.approx(800_000, rel=0.3)  # What the fix gained on that machine.
+    assert trace.findings("host-stall") == []  # The rest is JAX's own dispatch.
+    [idle] = [phase["idle_ns"] for phase in trace.report()["summary"]["phases"] if phase["steps"] > 100]
+    assert max(idle, key=idle.get) == "readbacks"
+
+
+@pytest.mark.parametrize("edit", ["UPDATE raw_host_samples SET state = 'running'", "DELETE FROM raw_host_samples"])
+def test_a_download_is_no_readback_unless_samples_show_the_wait(bench, edit):
+    trace = recorded(bench, "jax_on_device")
+    change(trace.path, edit)
+    assert trace.findings("blocking-readback") == []
 
 
 def test_compiling_in_each_step_is_named_with_its_switch(bench):

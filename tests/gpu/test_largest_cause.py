@@ -15,6 +15,7 @@ FIXES = {
     "eager_generate host-stall": ["launch-bound"],
     "lightning_one_worker": ["host-stall", "pageable-copy"],
     "jax_numpy_batch": ["repeated-copy", "blocking-readback"],
+    "jax_numpy_batch repeated-copy": ["blocking-readback"],
     "numba_host_array": ["repeated-copy", "pageable-copy"],
     "late_items": ["blocking-readback"],
     "trainer_defaults": ["blocking-readback"],

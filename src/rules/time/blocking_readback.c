@@ -26,10 +26,13 @@ static void find_causes(struct cause_finder *finder)
                 drained = step->after;
             continue;
         }
-        drained = step->after ? step->after : drained;
+        drained = step->asker ? step->asker : step->after ? step->after : drained;
         struct cause *cause = cause_at(finder, step, SMALL);
         bool is_last = step->ordinal + 1 == program->sites[step->site].count;
-        if (!is_last) {
+        if (!is_last && step->asker) {
+            /* The framework orders its own work, and none of that order rests on this wait. */
+            cause_edit(finder, cause, step, CHANGE_SKIP);
+        } else if (!is_last) {
             /* A framework's user keeps the value on the GPU, so the copy goes too. */
             cause_edit(finder, cause, step, CHANGE_NO_WAIT | (builtin_wait(program, step) ? CHANGE_SKIP : 0));
             cause_edit(finder, cause, step->companion ? &program->steps[step->companion] : NULL, CHANGE_NO_WAIT);
@@ -39,6 +42,28 @@ static void find_causes(struct cause_finder *finder)
                                                             blocked_ns(program, step));
     }
     causes_require(finder, SMALL, FEWEST_STEPS);
+}
+
+static uint64_t line_key(const struct program *program, const struct step *step)
+{
+    struct call call = call_of_step(program, step);
+    return model_site_key(program->model, &call);
+}
+
+/* Downloads that are handed off have one site, whichever lines wait for them. */
+static void add_other_lines(const struct time_loss *loss)
+{
+    const struct program *program = loss->replay->program;
+    struct number_entry *shown = NULL;
+    hmput(shown, line_key(program, loss->step), true);
+    arr_each(edit, loss->cause->edits) {
+        const struct step *step = &program->steps[edit->step];
+        if (hmget(shown, line_key(program, step)))
+            continue;
+        hmput(shown, line_key(program, step), true);
+        time_loss_add_site(loss, step, "copy", "and here, for another value");
+    }
+    hmfree(shown);
 }
 
 static void describe(const struct time_loss *loss)
@@ -52,6 +77,11 @@ static void describe(const struct time_loss *loss)
     finding_mark_part(loss->finding, OPERATION_WAIT);
     if (loss->step->companion && !builtin_wait(program, loss->step))
         time_loss_add_site(loss, &program->steps[loss->step->companion], "wait", "this wait goes with it");
+    if (loss->step->asker) {
+        add_other_lines(loss);
+        loss->finding->is_conditional = true;
+        arrput(loss->finding->details, "conditional: the host still has to wait wherever it uses the value");
+    }
 }
 
 const struct rule rule_blocking_readback = {
@@ -60,7 +90,8 @@ const struct rule rule_blocking_readback = {
     .why = "The GPU then idles until the host has prepared and submitted the next step.",
     .fix = "Keep the values on the GPU, or copy them to pinned memory without waiting, and read them later.",
     .limits = "It takes downloads of up to 1 KiB that happen three times or more. The advice is always "
-              "conditional: the trace does not show what the host does with the value.",
+              "conditional: the trace does not show what the host does with the value. JAX waits outside CUDA, so "
+              "its readbacks are found only with host samples.",
     .find_causes = find_causes,
     .describe = describe,
 };

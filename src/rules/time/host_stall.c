@@ -13,6 +13,7 @@
 enum {
     FEWEST_PAUSES = 5,
     MOST_STEPS_APART = 50,
+    SLOWEST_DISPATCH_NS = 4 * LONGEST_DISPATCH_NS,
     LEAST_IDLE_PERCENT = 15 /* Of the phase's time. */
 };
 
@@ -70,6 +71,15 @@ static bool is_users_to_change(const struct program *program, const struct step 
            (is_own_code(program, step) && !stack_acting_library(model_stack(program->model, step->stack_id)));
 }
 
+/* JAX takes about 300 us to get from the call of a compiled function to its first call of CUDA. */
+static bool may_be_dispatch(const struct program *program, const struct step *step, const struct totals *site)
+{
+    const struct stall *stall = &program->sites[step->site].stall;
+    return stall->stack_id && !stall->has_own_line && !stall->is_input && !stall->compiles &&
+           site->pause_ns / site->pauses < SLOWEST_DISPATCH_NS &&
+           stack_framework(model_stack(program->model, step->stack_id));
+}
+
 /* A server or a paced loop waits on purpose, and nothing in the trace tells that from a slow read. */
 static bool may_be_meant(const struct stall *stall)
 {
@@ -87,7 +97,7 @@ static void find_causes(struct cause_finder *finder)
         const struct step *step = &program->steps[pause->step];
         const struct totals *site = &totals[step->site];
         if (!is_steady_pause(program, pause) || !is_habit(site, &program->sites[step->site].stall) ||
-            !is_users_to_change(program, step))
+            !is_users_to_change(program, step) || may_be_dispatch(program, step, site))
             continue;
         bool is_input = program->sites[step->site].stall.is_input;
         struct cause *cause = cause_at(finder, step, is_input ? INPUT : HOST_CODE);
@@ -193,7 +203,8 @@ const struct rule rule_host_stall = {
         "most samples show, or else names that call. Baselines and "
         "suppressions go by the call, since samples vary. Only PyTorch's DataLoader is known as a loader. "
         "Any other pause is only a note, unless samples show that the thread computes in it. A pause is taken for "
-        "a compiler's if the same line then loads a module.",
+        "a compiler's if the same line then loads a module. Under 1 ms in the very line of Python that makes the "
+        "call, it is taken for the framework's own.",
     .blames_host_code = true,
     .find_causes = find_causes,
     .describe = describe,
