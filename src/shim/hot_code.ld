@@ -20,7 +20,7 @@ SECTIONS
         *(.text.found_cuLaunchKernel .text.traced_cuLaunchKernel .text.found_cuLaunchKernelEx)
         *(.text.traced_cuLaunchKernelEx .text.launching .text.launched .text.launched_with_config .text.emit_launch)
         *(.text.call_begin* .text.call_enter .text.call_return .text.call_end* .text.call_uses_stream .text.publish)
-        *(.text.label_work .text.timing_is_resting .text.on_fact .text.kernel_describe)
+        *(.text.label_work .text.correlation_label .text.on_call .text.timing_is_resting .text.on_fact .text.kernel_describe)
         *(.text.driver_current_context .text.capture_note_operation)
         *(.text.emit_at .text.emit_reserve .text.emit_commit .text.spool_reserve .text.spool_commit)
         /* Library calls */

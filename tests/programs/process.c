@@ -280,6 +280,11 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     free(buffer);
 }
 
+static void CUPTIAPI ignore_call(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *call)
+{
+    (void)data, (void)domain, (void)id, (void)call;
+}
+
 static void own_profiler(void)
 {
 #define CUPTI(name) ((__typeof__(&(name)))dlsym(cupti, #name))
@@ -288,6 +293,7 @@ static void own_profiler(void)
     void *cupti = dlopen("libcupti.so.13", RTLD_NOW);
     REQUIRE(cupti);
     next_record = CUPTI(cuptiActivityGetNextRecord);
+    CHECK(CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, ignore_call, NULL));
     CHECK(CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer));
     CHECK(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMSET));
     set_memory(5);

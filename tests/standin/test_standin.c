@@ -445,7 +445,6 @@ static union {
     CUpti_ActivityKind kind;
     CUpti_ActivityKernel9 kernel;
     CUpti_ActivityMemcpy5 copy;
-    CUpti_ActivityExternalCorrelation external;
     CUpti_ActivityAPI call;
 } records[16];
 static size_t record_count;
@@ -471,26 +470,32 @@ static void trace(CUpti_ActivityKind kind)
     OK(cuptiActivityRegisterCallbacks(lend_buffer, read_buffer) || cuptiActivityEnable(kind));
 }
 
+static uint32_t noted_correlation;
+
+static void CUPTIAPI note_correlation(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                      const void *call)
+{
+    (void)data, (void)domain, (void)id;
+    noted_correlation = ((const CUpti_CallbackData *)call)->correlationId;
+}
+
 TEST(cupti_joins_kernels_to_calls)
 {
     CUgraphExec exec;
     OK(cuGraphInstantiate(&exec, capture_fork_and_join(), 0));
     trace(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    trace(CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION);
-    OK(cuptiActivityEnableDriverApi(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, 1));
-    OK(cuptiActivityPushExternalCorrelationId(CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, 77));
+    CUpti_SubscriberHandle subscriber;
+    OK(cuptiSubscribe(&subscriber, note_correlation, NULL));
+    OK(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
     spin(blocking);
+    OK(cuGraphLaunch(exec, NULL));
     assert_int_equal(record_count, 0);
-    OK(cuptiActivityPopExternalCorrelationId(CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, NULL) ||
-       cuGraphLaunch(exec, NULL));
-    assert_int_equal(record_count, 4);
     OK(cuptiActivityFlushAll(0) || cuptiFinalize());
-    assert_int_equal(record_count, 5);
+    assert_int_equal(record_count, 3);
 
-    const CUpti_ActivityKernel9 *direct = &records[1].kernel, *first = &records[3].kernel,
-                                *second = &records[4].kernel;
-    assert_true(records[0].external.externalId == 77 && records[0].external.correlationId == direct->correlationId);
-    assert_int_equal(records[2].call.cbid, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
+    const CUpti_ActivityKernel9 *direct = &records[0].kernel, *first = &records[1].kernel,
+                                *second = &records[2].kernel;
+    assert_int_equal(noted_correlation, direct->correlationId);
     assert_string_equal(direct->name, "spin");
     assert_true(direct->end - direct->start == SECOND && direct->end <= first->start &&
                 first->end <= second->start);
@@ -513,8 +518,8 @@ TEST(cupti_sees_a_static_runtime)
     assert_int_equal(records[1].copy.correlationId, records[2].call.correlationId);
 
     CUpti_SubscriberHandle first, second;
-    OK(cuptiSubscribe(&first, NULL, NULL));
-    assert_int_equal(cuptiSubscribe(&second, NULL, NULL), 39);
+    OK(cuptiSubscribe(&first, note_correlation, NULL));
+    assert_int_equal(cuptiSubscribe(&second, note_correlation, NULL), 39);
     OK(cuptiUnsubscribe(first));
 }
 

@@ -8,6 +8,10 @@
 /* How long a record waits for its call to become known. */
 #define PATIENCE_NS (60 * NS_PER_SECOND)
 
+enum {
+    LINKS_IN_SNAPSHOT = 1 << 14 /* For the records in a few of CUPTI's buffers. */
+};
+
 struct waiting_activity {
     struct activity_row row;
     uint32_t correlation;
@@ -15,7 +19,7 @@ struct waiting_activity {
 };
 
 struct activities {
-    struct serial_map ticket_of_correlation;
+    struct recent_map ticket_of_correlation; /* Every call of CUDA takes an id, so these have few neighbours. */
     struct waiting_activity *waiting;
     int64_t count;
 };
@@ -29,7 +33,7 @@ static struct activities *activities_of(const struct process *process)
 
 static bool store_if_joined(struct process *process, struct waiting_activity *activity, bool give_up)
 {
-    int64_t ticket = serial_get(&activities_of(process)->ticket_of_correlation, activity->correlation);
+    int64_t ticket = recent_get(&activities_of(process)->ticket_of_correlation, activity->correlation);
     activity->row.call_id = ticket ? call_id_of_ticket(process, ticket) : 0;
     if (!activity->row.call_id && !give_up)
         return false;
@@ -71,7 +75,7 @@ static void on_correlation(struct process *process, struct thread *thread, const
 {
     (void)thread;
     const struct correlation_record *body = BODY(correlation, record);
-    serial_put(&activities_of(process)->ticket_of_correlation, body->correlation, (int64_t)body->ticket);
+    recent_put(&activities_of(process)->ticket_of_correlation, body->correlation, (int64_t)body->ticket);
 }
 
 static void checkpoint(struct process *process)
@@ -88,7 +92,7 @@ static void checkpoint(struct process *process)
 static void snapshot_process(struct process *process, struct snapshot *snapshot)
 {
     struct activities *activities = activities_of(process);
-    snapshot_serial_map(snapshot, &activities->ticket_of_correlation);
+    SNAPSHOT_NEWEST(snapshot, activities->ticket_of_correlation.newer, LINKS_IN_SNAPSHOT);
     SNAPSHOT_ARRAY(snapshot, activities->waiting);
     SNAPSHOT_VALUE(snapshot, activities->count);
 }
@@ -100,7 +104,7 @@ static void roll_back(struct process *process)
 
 static void free_process(struct process *process)
 {
-    serial_free(&activities_of(process)->ticket_of_correlation);
+    recent_clear(&activities_of(process)->ticket_of_correlation);
     arrfree(activities_of(process)->waiting);
 }
 

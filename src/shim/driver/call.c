@@ -115,10 +115,8 @@ void call_return(struct call *call, int result)
         return;
     }
     call->end_ns = now_ns();
-    /* Under --all-calls, CUPTI reads the label as a runtime call begins, which is before we hear of that call. So
-     * the next label is set now. */
-    if (call->enter.ticket || logs_all_calls)
-        label_work(logs_all_calls ? next_ticket() : 0);
+    if (call->enter.ticket)
+        label_work(0);
     if (failed) {
         this_thread.failures++;
         failure_describe(result);

@@ -15,19 +15,14 @@ enum api {
 
 static _Atomic bool kind_enabled[CUPTI_ACTIVITY_KIND_COUNT], call_enabled[2][MAX_CALL_ID];
 static _Atomic uint64_t clock_offset;
-static _Atomic bool subscribed, has_traced_graphs;
+static _Atomic bool has_traced_graphs, callback_enabled[MAX_CALL_ID];
+static _Atomic CUpti_CallbackFunc subscriber_callback;
 
 /* The driver calls inside a runtime call share its correlation id. */
 static _Thread_local struct {
     unsigned depth;
     uint32_t correlation;
-    bool linked; /* To the external ids. */
 } outermost;
-
-static _Thread_local struct {
-    size_t depth;
-    uint64_t ids[32];
-} external[CUPTI_EXTERNAL_CORRELATION_KIND_SIZE];
 
 static _Thread_local CUpti_ActivityGraphTrace2 launched_graph;
 
@@ -73,24 +68,21 @@ static void emit(const union record *record)
         record_queue(record);
 }
 
+static void call_back(const struct standin_call *call, CUpti_ApiCallbackSite site)
+{
+    CUpti_CallbackFunc callback = subscriber_callback;
+    if (callback && !call->runtime_cbid && callback_enabled[id_of(call)])
+        callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id_of(call),
+                 &(CUpti_CallbackData){site, call->name, .correlationId = outermost.correlation});
+}
+
 static void on_enter(struct standin_call *call)
 {
     static _Atomic uint32_t last_correlation;
-    if (outermost.depth++ == 0) {
+    if (outermost.depth++ == 0)
         outermost.correlation = ++last_correlation;
-        outermost.linked = false;
-    }
     call->start = standin_now();
-    /* Only a traced call is linked to the external ids. */
-    if (outermost.linked || !is_traced(call))
-        return;
-    outermost.linked = true;
-    for (unsigned kind = 0; kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE; kind++)
-        if (external[kind].depth)
-            emit(&(union record){.external = {.kind = CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
-                                              .externalKind = kind,
-                                              .externalId = external[kind].ids[external[kind].depth - 1],
-                                              .correlationId = outermost.correlation}});
+    call_back(call, CUPTI_API_ENTER);
 }
 
 static void on_leave(const struct standin_call *call)
@@ -98,6 +90,7 @@ static void on_leave(const struct standin_call *call)
     if (launched_graph.kind)
         emit(&(union record){.graph = launched_graph});
     launched_graph.kind = 0;
+    call_back(call, CUPTI_API_EXIT);
     if (is_traced(call))
         record_queue(&(union record){
             .call = {.kind = call->runtime_cbid ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER,
@@ -236,28 +229,6 @@ CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on)
     return switch_call(RUNTIME, id, on);
 }
 
-CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind, uint64_t id)
-{
-    if (kind == CUPTI_EXTERNAL_CORRELATION_KIND_INVALID || kind >= CUPTI_EXTERNAL_CORRELATION_KIND_SIZE)
-        return CUPTI_ERROR_INVALID_PARAMETER;
-    if (external[kind].depth == sizeof(external->ids) / sizeof(id))
-        return CUPTI_ERROR_OUT_OF_MEMORY;
-    external[kind].ids[external[kind].depth++] = id;
-    return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind kind, uint64_t *id)
-{
-    if (kind == CUPTI_EXTERNAL_CORRELATION_KIND_INVALID || kind >= CUPTI_EXTERNAL_CORRELATION_KIND_SIZE)
-        return CUPTI_ERROR_INVALID_PARAMETER;
-    if (external[kind].depth == 0)
-        return CUPTI_ERROR_QUEUE_EMPTY;
-    external[kind].depth--;
-    if (id)
-        *id = external[kind].ids[external[kind].depth];
-    return CUPTI_SUCCESS;
-}
-
 /* The client's clock is read once, to learn its distance from CLOCK_MONOTONIC. */
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
 {
@@ -293,19 +264,41 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
     return names && id < MAX_CALL_ID && names[id] ? GIVE(name, names[id]) : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
-/* Only the limit of one subscriber is played: no callback can be enabled, so none is ever made. */
+/* Only the driver's calls have callbacks, and those get no data of the subscriber's. */
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *data)
 {
-    (void)callback, (void)data;
-    if (subscriber && atomic_exchange(&subscribed, true))
+    (void)data;
+    if (!subscriber || !callback)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    if (!atomic_compare_exchange_strong(&subscriber_callback, &(CUpti_CallbackFunc){NULL}, callback))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    return GIVE(subscriber, (CUpti_SubscriberHandle)&subscribed);
+    return GIVE(subscriber, (CUpti_SubscriberHandle)&subscriber_callback);
+}
+
+static bool is_subscribed(CUpti_SubscriberHandle subscriber)
+{
+    return subscriber == (CUpti_SubscriberHandle)&subscriber_callback && subscriber_callback;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id)
+{
+    if (!is_subscribed(subscriber) || domain != CUPTI_CB_DOMAIN_DRIVER_API || !id || id >= MAX_CALL_ID)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    callback_enabled[id] = on;
+    if (on)
+        standin_observe(&observer);
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
-    bool known = subscriber == (CUpti_SubscriberHandle)&subscribed && atomic_exchange(&subscribed, false);
-    return known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+    if (!is_subscribed(subscriber))
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    for (CUpti_CallbackId id = 0; id < MAX_CALL_ID; id++)
+        callback_enabled[id] = false;
+    subscriber_callback = NULL;
+    return CUPTI_SUCCESS;
 }
 
 /* On a GPU, a graph that was traced as a whole faults once CUPTI is gone. */
@@ -322,6 +315,6 @@ CUptiResult cuptiFinalize(void)
     for (CUpti_ActivityKind kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
         switch_kind(kind, false);
     records_detach_client();
-    subscribed = false;
+    cuptiUnsubscribe((CUpti_SubscriberHandle)&subscriber_callback);
     return CUPTI_SUCCESS;
 }

@@ -16,7 +16,6 @@ union record {
     CUpti_ActivityMemcpy6 copy;
     CUpti_ActivityMemcpyPtoP4 peer_copy;
     CUpti_ActivityMemset4 memset;
-    CUpti_ActivityExternalCorrelation external;
     CUpti_ActivityGraphTrace2 graph;
     CUpti_ActivityAPI call;
 };

@@ -36,6 +36,12 @@ static int64_t to_monotonic(uint64_t time, int64_t offset)
             activity_kind, (record)->correlationId, (record)->deviceId, (record)->streamId, (record)->channelID \
     }
 
+/* The records of one buffer share a reading of the clock. */
+static void emit_work(const struct activity_record *record)
+{
+    emit_at(RECORD_ACTIVITY, record, sizeof *record, this_thread.stamp_ns);
+}
+
 static void emit_runtime_call(const CUpti_ActivityAPI *call, int64_t offset)
 {
     const char *name = NULL;
@@ -59,37 +65,34 @@ static void emit_graph(const CUpti_ActivityGraphTrace2 *graph, int64_t offset)
     enum {
         FIRST_SPARE_QUEUE = 1 << 20
     };
-    emit(RECORD_ACTIVITY,
-         &(struct activity_record){to_monotonic(graph->start, offset), to_monotonic(graph->end, offset), 0,
-                                   ACTIVITY_GRAPH, graph->correlationId, graph->deviceId, graph->streamId,
-                                   FIRST_SPARE_QUEUE + graph->streamId});
+    emit_work(&(struct activity_record){to_monotonic(graph->start, offset), to_monotonic(graph->end, offset), 0,
+                                        ACTIVITY_GRAPH, graph->correlationId, graph->deviceId, graph->streamId,
+                                        FIRST_SPARE_QUEUE + graph->streamId});
 }
 
 static void emit_activity(const CUpti_Activity *any, int64_t offset)
 {
     const CUpti_ActivityKernel9 *kernel = (const void *)any;
-    const CUpti_ActivityExternalCorrelation *link = (const void *)any;
     switch (any->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
         struct activity_record record = ACTIVITY_OF(kernel, ACTIVITY_KERNEL);
-        emit_texts(RECORD_ACTIVITY, &record, kernel->graphNodeId ? kernel->name : NULL);
+        if (kernel->graphNodeId)
+            emit_texts(RECORD_ACTIVITY, &record, kernel->name);
+        else
+            emit_work(&record);
         break;
     }
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        emit(RECORD_ACTIVITY, &ACTIVITY_OF((const CUpti_ActivityMemcpy5 *)any, ACTIVITY_COPY));
+        emit_work(&ACTIVITY_OF((const CUpti_ActivityMemcpy5 *)any, ACTIVITY_COPY));
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        emit(RECORD_ACTIVITY, &ACTIVITY_OF((const CUpti_ActivityMemcpyPtoP4 *)any, ACTIVITY_COPY));
+        emit_work(&ACTIVITY_OF((const CUpti_ActivityMemcpyPtoP4 *)any, ACTIVITY_COPY));
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        emit(RECORD_ACTIVITY, &ACTIVITY_OF((const CUpti_ActivityMemset4 *)any, ACTIVITY_MEMSET));
+        emit_work(&ACTIVITY_OF((const CUpti_ActivityMemset4 *)any, ACTIVITY_MEMSET));
         break;
     case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
         emit_graph((const void *)any, offset);
-        break;
-    case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION:
-        if (link->externalKind == TICKET_KIND)
-            emit(RECORD_CORRELATION, &(struct correlation_record){link->externalId, link->correlationId});
         break;
     case CUPTI_ACTIVITY_KIND_RUNTIME:
         emit_runtime_call((const void *)any, offset);
@@ -114,6 +117,7 @@ void CUPTIAPI activities_take_buffer(CUcontext context, uint32_t stream, uint8_t
     if (session_is_recording() && (this_thread.started || thread_start())) {
         this_thread.busy = true;
         int64_t offset = clock_offset();
+        this_thread.stamp_ns = now_ns();
         for (CUpti_Activity *record = NULL;
              cupti.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;)
             emit_activity(record, offset);

@@ -47,8 +47,6 @@ const char *cupti_load(int driver_version)
     bool complete = library && is_supported(library);
 #define FIND_FUNCTION(name) complete = complete && (cupti.name = libc_dlsym(library, #name));
     CUPTI_FUNCTIONS(FIND_FUNCTION)
-    if (complete)
-        cupti.enable_driver_call = libc_dlsym(library, "cuptiActivityEnableDriverApi");
     dlerror();
     if (!library)
         return "CUPTI was not found; install it, or set CUAUDIT_CUPTI to the path of libcupti.so";

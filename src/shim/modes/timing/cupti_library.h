@@ -12,8 +12,9 @@
     X(cuptiActivitySetAttribute) \
     X(cuptiActivityGetNextRecord) \
     X(cuptiActivityGetNumDroppedRecords) \
-    X(cuptiActivityPushExternalCorrelationId) \
-    X(cuptiActivityPopExternalCorrelationId) \
+    X(cuptiSubscribe) \
+    X(cuptiUnsubscribe) \
+    X(cuptiEnableCallback) \
     X(cuptiGetCallbackName) \
     X(cuptiGetGraphNodeId) \
     X(cuptiGetTimestamp) \
@@ -22,7 +23,6 @@
 #define CUPTI_FIELD(name) __typeof__(&name) name; // NOLINT(bugprone-macro-parentheses): it declares the name.
 extern struct cupti {
     CUPTI_FUNCTIONS(CUPTI_FIELD)
-    CUptiResult (*enable_driver_call)(CUpti_CallbackId, uint8_t); /* NULL before CUDA 12.6. */
 } cupti;
 
 /* Fills `cupti`. Returns why it could not, or NULL. */

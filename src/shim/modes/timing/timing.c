@@ -11,6 +11,7 @@
 #include "shim/driver/window.h"
 #include "shim/modes/exact/exact.h"
 #include "shim/modes/timing/activities.h"
+#include "shim/modes/timing/correlation.h"
 #include "shim/modes/timing/spells.h"
 
 enum state {
@@ -19,13 +20,9 @@ enum state {
     TIMING_ON,
     TIMING_OVER
 };
-enum {
-    MAX_CALLBACK_ID = 2048
-};
 
 static const CUpti_ActivityKind gpu_kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                               CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
-                                               CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
+                                               CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
 static _Atomic enum state state;
 static atomic_bool program_profiles;
@@ -35,32 +32,6 @@ static bool is_wanted, is_light, times_whole_graphs;
 /* While CUPTI is attached, it may rest outside a window or a spell. The lock is held to change that. */
 static atomic_bool is_resting;
 static pthread_mutex_t rest_lock = PTHREAD_MUTEX_INITIALIZER;
-static THREAD_LOCAL uint64_t pushed_ticket;
-
-static uint16_t submitting_ids[MAX_CALLBACK_ID];
-static size_t submitting_count;
-
-static void list_submitting_calls(void)
-{
-    const char *name;
-    for (uint32_t id = 1; id < MAX_CALLBACK_ID; id++) {
-        bool is_named = cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS;
-        int api = is_named ? api_find(name) : -1;
-        if (api >= 0 && action_is_timed(apis[api].action))
-            submitting_ids[submitting_count++] = id;
-    }
-}
-
-/* CUPTI joins GPU work to a ticket only for the calls that it traces, and tracing them all is slow. */
-static void trace_submitting_calls(bool enable)
-{
-    if (!cupti.enable_driver_call) {
-        (enable ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_DRIVER);
-        return;
-    }
-    for (size_t i = 0; i < submitting_count; i++)
-        cupti.enable_driver_call(submitting_ids[i], enable);
-}
 
 static CUptiResult switch_records(bool enable)
 {
@@ -68,7 +39,7 @@ static CUptiResult switch_records(bool enable)
     for (size_t i = 0; i < COUNT_OF(gpu_kinds) && (!enable || result == CUPTI_SUCCESS); i++)
         result = (enable ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable)(gpu_kinds[i]);
     if (!enable || result == CUPTI_SUCCESS)
-        trace_submitting_calls(enable);
+        correlation_switch(enable);
     return result;
 }
 
@@ -90,25 +61,30 @@ static void detach(void)
         cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_RUNTIME);
     cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     promise_zeroed_buffers(false);
+    correlation_unsubscribe();
 }
 
 /* Returns why it could not, or NULL. */
 static const char *attach(int driver_version)
 {
+    static const char HAS_OWN_PROFILER[] = "the program runs a profiler of its own, and CUPTI serves only one";
     static char refusal[96];
     if (part_is_on(&exact_mode))
         return "--exact cannot run beside CUPTI, so the timing rules are off";
     if (!is_wanted)
         return "timing was switched off";
     if (program_profiles || getenv("CUDA_INJECTION64_PATH"))
-        return "the program runs a profiler of its own, and CUPTI serves only one";
+        return HAS_OWN_PROFILER;
     const char *problem = cupti_load(driver_version);
     if (problem)
         return problem;
 
-    CUptiResult result = cupti.cuptiActivityRegisterCallbacks(activities_lend_buffer, activities_take_buffer);
+    CUptiResult result = correlation_subscribe();
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return HAS_OWN_PROFILER;
+    if (result == CUPTI_SUCCESS)
+        result = cupti.cuptiActivityRegisterCallbacks(activities_lend_buffer, activities_take_buffer);
     promise_zeroed_buffers(true);
-    list_submitting_calls();
     if (result == CUPTI_SUCCESS)
         result = switch_records(true);
     /* It has to be on before a graph is instantiated. Switching it on later crashes the process. */
@@ -164,14 +140,8 @@ static bool label_work(uint64_t ticket)
         rest_if_due();
     if (timing_is_resting())
         ticket = 0;
-    uint64_t *pushed = &pushed_ticket;
-    if (*pushed == ticket)
-        return ticket;
-    if (*pushed)
-        cupti.cuptiActivityPopExternalCorrelationId(TICKET_KIND, pushed);
-    *pushed =
-        ticket && cupti.cuptiActivityPushExternalCorrelationId(TICKET_KIND, ticket) == CUPTI_SUCCESS ? ticket : 0;
-    return *pushed;
+    correlation_label(ticket);
+    return ticket;
 }
 
 static void start(int driver_version)
@@ -189,7 +159,6 @@ static void finish(void)
 {
     if (atomic_compare_exchange_strong(&state, &(enum state){TIMING_ON}, TIMING_OVER))
         cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    pushed_ticket = 0; /* CUPTI may be gone by the next call. */
 }
 
 static void step_aside(const void *entry_point)
@@ -197,17 +166,18 @@ static void step_aside(const void *entry_point)
     program_profiles = true;
     for (int waited_ms = 0; state == TIMING_STARTING && waited_ms < 5000; waited_ms++)
         sleep_ms(1);
-    if (!atomic_compare_exchange_strong(&state, &(enum state){TIMING_ON}, TIMING_OVER) || !thread_ready())
+    if (!atomic_compare_exchange_strong(&state, &(enum state){TIMING_ON}, TIMING_OVER))
         return;
     int saved_errno = errno;
+    bool is_recorded = thread_ready();
     this_thread.busy = true;
-    label_work(0);
     detach();
     /* A second copy of CUPTI cannot attach while the first still holds the driver. */
     struct image ours;
     if (!cupti_must_stay && image_at(cupti.cuptiFinalize, &ours) && !image_holds(&ours, entry_point))
         cupti.cuptiFinalize();
-    emit_gap(GAP_NO_TIMING, 0, "the program started a profiler of its own, so GPU times end there");
+    if (is_recorded)
+        emit_gap(GAP_NO_TIMING, 0, "the program started a profiler of its own, so GPU times end there");
     this_thread.busy = false;
     errno = saved_errno;
 }
@@ -216,11 +186,6 @@ static void step_aside(const void *entry_point)
 static bool would_detach_cupti(const void *entry_point)
 {
     return cupti_must_stay && entry_point == (const void *)cupti.cuptiFinalize;
-}
-
-static void thread_ends(void)
-{
-    pushed_ticket = 0;
 }
 
 static void forked(void)
@@ -247,7 +212,6 @@ static void describe_process(struct process_record *process)
 const struct part timing_mode = {
     .process.profiler_starts = step_aside,
     .process.withholds_profiler_call = would_detach_cupti,
-    .process.thread_ends = thread_ends,
     .process.forked = forked,
     .recording.describe_process = describe_process,
     .recording.driver_ready = start,
