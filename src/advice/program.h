@@ -116,9 +116,10 @@ struct site_facts {
     int64_t count_elsewhere; /* In the stretches that this one stands for. */
     struct stall stall;
     float most_load;
-    bool is_own;   /* A line of the user's leads to it, and not just to set a model up. */
-    bool is_mixed; /* Its calls differ, as under a line that runs a whole model. */
-    bool computes; /* It launches other kernels than collectives. */
+    bool is_set_up; /* See stack_sets_up. */
+    bool is_own;    /* A line of the user's leads to it, and it is no set-up. */
+    bool is_mixed;  /* Its calls differ, as under a line that runs a whole model. */
+    bool computes;  /* It launches other kernels than collectives. */
 };
 
 /* The steps of one site that have the same stack. See untimed.h. */

@@ -1,6 +1,7 @@
 #include "advice/program_reader.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "advice/capacity.h"
@@ -38,7 +39,7 @@ struct program_reader {
     struct finisher finisher;
     MAP_OF(struct reading *) readings;
     int64_t step_count;
-    struct number_entry *explicit_stacks;
+    struct number_entry *explicit_stacks, *set_up_stacks;
     struct shares *shares;
     struct arena arena;
 };
@@ -161,6 +162,14 @@ static int32_t stream_of(struct program_reader *reader, struct program *program,
     return (int32_t)hmget(reading_of(program)->stream_of, key);
 }
 
+static bool sets_up(struct program_reader *reader, const struct call *call)
+{
+    if (!hmget(reader->set_up_stacks, call->row.stack_id))
+        hmput(reader->set_up_stacks, call->row.stack_id,
+              stack_sets_up(model_stack(reader->model, call->row.stack_id)) ? 1 : -1);
+    return hmget(reader->set_up_stacks, call->row.stack_id) > 0;
+}
+
 static int32_t site_of(struct program_reader *reader, struct program *program, const struct call *call,
                        const struct step *step)
 {
@@ -171,13 +180,15 @@ static int32_t site_of(struct program_reader *reader, struct program *program, c
     int32_t index = (int32_t)hmget(reading_of(program)->site_of_stack, quick_key);
     int64_t kernel_id = step->kind == STEP_KERNEL ? step->object_id : 0;
     if (!index) {
-        uint64_t place = hash_number(model_acting_key(reader->model, call), step->kind);
+        /* A line that has a function compiled also runs it. */
+        bool is_set_up = sets_up(reader, call);
+        uint64_t place = hash_number(model_acting_key(reader->model, call), is_set_up << CHAR_BIT | step->kind);
         uint64_t key = hash_number(seed, (int64_t)place);
         if (!hmget(reading_of(program)->site_of, key)) {
             hmput(reading_of(program)->site_of, key, arrlen(program->sites));
             arrput(program->sites,
-                   ((struct site_facts){call->row.stack_id, kernel_id, place,
-                                        .is_own = frame && frame->origin == ORIGIN_OWN && !stack_sets_up(stack)}));
+                   ((struct site_facts){call->row.stack_id, kernel_id, place, .is_set_up = is_set_up,
+                                        .is_own = frame && frame->origin == ORIGIN_OWN && !is_set_up}));
         }
         index = (int32_t)hmget(reading_of(program)->site_of, key);
         if (frame && frame->at.line)
@@ -425,8 +436,9 @@ void program_reader_add(struct program_reader *reader, const struct call *call)
     if (is_mpi && call->row.work_id)
         step.reach = &effects_of_work(analysis_evidence(reader->analysis), work_of_mpi_call(call))->reach;
     step.site = site_of(reader, program, call, &step);
-    /* The uploads of a model's weights, or of a library's tables, are no loop of the program's. */
-    if ((step.kind != STEP_COPY && step.kind != STEP_MEMSET) || program->sites[step.site].is_own)
+    /* An autotuner's trials, and the uploads of weights or of a library's tables, are no loop of the program's. */
+    const struct site_facts *site = &program->sites[step.site];
+    if (site->is_own || (!site->is_set_up && step.kind != STEP_COPY && step.kind != STEP_MEMSET))
         markers_mark(&reading_of(program)->markers, reader->model, call, &step);
     arrput(program->steps, step);
     reader->step_count++;
@@ -443,6 +455,7 @@ void program_reader_finish(struct program_reader *reader)
     }
     hmfree(reader->readings);
     hmfree(reader->explicit_stacks);
+    hmfree(reader->set_up_stacks);
     hmfree(reader->shares);
     finisher_free(&reader->finisher);
     arena_free(&reader->arena);

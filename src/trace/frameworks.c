@@ -176,14 +176,32 @@ bool stack_is_in_cudnn_attention(const struct stack *stack)
     return false;
 }
 
+static bool frame_sets_up(const struct frame *frame)
+{
+    static const struct {
+        const char *file,
+            *function; /* The function's last letters: only from Python 3.11 on does it have its class. */
+    } python[] = {
+        {"*/torch/nn/modules/module.py", "_apply"},
+        {"*/torch/optim/*", "_init_group"},
+        {"*/torch/_dynamo/convert_frame.py", "_compile"},
+        {"*/torch/_inductor/compile_fx.py", "compile_fx_inner"},
+        {"*/torch/_inductor/runtime/triton_heuristics.py", "bench"},
+        {"*/triton/runtime/autotuner.py", "_bench"},
+    };
+    const char *function = or_empty(frame->at.function);
+    if (!frame_is_python(frame))
+        return starts_with(function, "ncclCommInit") || starts_with(function, "xla::Autotuner::");
+    for (size_t i = 0; i < COUNT_OF(python); i++)
+        if (ends_with(function, python[i].function) && lies_in(frame, GLOBS(python[i].file)))
+            return true;
+    return false;
+}
+
 bool stack_sets_up(const struct stack *stack)
 {
-    arr_each(frame, stack->frames) {
-        const char *function = or_empty(frame->at.function);
-        if (frame_is_python(frame)
-                ? ends_with(function, "_apply") && ends_with(frame->at.file, "/torch/nn/modules/module.py")
-                : starts_with(function, "ncclCommInit"))
+    arr_each(frame, stack->frames)
+        if (frame_sets_up(frame))
             return true;
-    }
     return false;
 }

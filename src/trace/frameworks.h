@@ -21,8 +21,8 @@ bool stack_wraps_users_call(const struct stack *stack);
  * between the user's Python line and the call. Else the frame of one of NVIDIA's libraries that made it, or NULL.
  */
 const struct frame *stack_acting_library(const struct stack *stack);
-/* Whether the call moves a PyTorch model's parameters, as model.cuda() does, or sets up a communicator of NCCL's.
- */
+/* Whether the call moves a PyTorch model's parameters, as model.cuda() does, makes an optimizer's state, sets up a
+ * communicator of NCCL's, or is a compiler's own, such as a trial of its autotuner. */
 bool stack_sets_up(const struct stack *stack);
 /* Whether it is PyTorch's own bookkeeping at the start of a capture: it clears the graph's random state. */
 bool stack_prepares_capture(const struct stack *stack);

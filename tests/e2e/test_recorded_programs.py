@@ -30,7 +30,7 @@ def test_readback_by_a_thread_of_jaxs_is_blamed_on_the_line_that_waits_for_it(be
     assert (finding["rule"], "float(value)" in site["source"]) == ("blocking-readback", True)
     assert finding["step_saving_ns"] == pytest.approx(800_000, rel=0.3)  # What the fix gained on that machine.
     assert trace.findings("host-stall") == []  # The rest is JAX's own dispatch.
-    [idle] = [phase["idle_ns"] for phase in trace.report()["summary"]["phases"] if phase["steps"] > 100]
+    [idle] = [phase["idle_ns"] for phase in trace.report()["summary"]["phases"]]  # XLA's autotuner makes none.
     assert max(idle, key=idle.get) == "readbacks"
 
 
@@ -39,6 +39,34 @@ def test_a_download_is_no_readback_unless_samples_show_the_wait(bench, edit):
     trace = recorded(bench, "jax_on_device")
     change(trace.path, edit)
     assert trace.findings("blocking-readback") == []
+
+
+@pytest.mark.parametrize(
+    ("file", "function"),
+    [
+        ("torch/_inductor/runtime/triton_heuristics.py", "CachingAutotuner.bench"),
+        ("torch/_inductor/compile_fx.py", "compile_fx_inner"),
+        ("torch/_dynamo/convert_frame.py", "_compile"),
+        ("triton/runtime/autotuner.py", "_bench"),
+        ("torch/optim/adam.py", "Adam._init_group"),
+    ],
+)
+def test_a_loop_inside_set_up_is_no_phase_and_gets_no_advice(bench, file, function):
+    trace = recorded(bench, "generate")
+    renaming = "UPDATE raw_frames SET file = ?, function = ? WHERE function LIKE '%._sample'"
+    change(trace.path, renaming, f"/site-packages/{file}", function)
+    assert trace.savings() == []
+    assert not any(phase["steps"] > 10 for phase in trace.report()["summary"]["phases"])
+
+
+def test_a_line_that_first_sets_up_still_gets_advice_on_its_loop(bench):
+    trace = recorded(bench, "jax_on_device")
+    first = trace.value("SELECT stack_id FROM calls WHERE action = 'graph_launch' ORDER BY id LIMIT 1")
+    tuner = trace.value("SELECT min(id) FROM raw_frames WHERE function LIKE 'xla::Autotuner::%'")
+    change(trace.path, "UPDATE raw_stack_frames SET frame_id = ? WHERE stack_id = ? AND depth = 2", tuner, first)
+    [phase] = trace.report()["summary"]["phases"]
+    assert phase["steps"] + phase["warm_up_steps"] == 152
+    assert [finding["rule"] for finding in trace.savings()] == ["blocking-readback"]
 
 
 def test_compiling_in_each_step_is_named_with_its_switch(bench):

@@ -36,3 +36,4 @@ def test_stock_models_get_no_warning_on_order(bench, way):
     trace = bench.record(shutil.which("python3"), WORKLOADS / "stock_models.py", way)
     assert trace.value("SELECT count(*) FROM tensors") > 1000
     assert trace.alarms() == []
+    assert trace.savings() == []  # Two steps are no loop, and the compiler's trials are not the program's.
