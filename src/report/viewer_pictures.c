@@ -88,8 +88,10 @@ static json_t *occurrences_json(struct timeline *timeline, const struct finding 
         const struct operation_ref sides[] = {{each->trace, each->call_id, .part = finding->sites->operation.part},
                                               {each->trace, each->other_id},
                                               {each->trace, each->call_id}};
-        if (timeline_span_of(timeline, sides[0]) == NO_SPAN ||
-            (is_marked(finding, each->trace, each->call_id) && is_marked(finding, each->trace, each->other_id)))
+        /* A call may race with several others, but it loses time only once. */
+        bool is_shown = is_marked(finding, each->trace, each->call_id) &&
+                        (finding->advice.processes || is_marked(finding, each->trace, each->other_id));
+        if (is_shown || timeline_span_of(timeline, sides[0]) == NO_SPAN)
             continue;
         json_t *spans = json_array();
         /* The call's work is the first side already, unless the site shows another part. */

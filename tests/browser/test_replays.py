@@ -35,6 +35,12 @@ def test_finding_opens_in_the_steady_state_and_steps_through_the_rest(page, benc
     assert not page.all(".heading.replayed")
 
 
+def test_typical_occurrence_without_an_edge_is_counted_once(page, bench):
+    page.open(bench.fixture("programs/jax_on_device.db.xz").path)
+    page.choose("blocking-readback")
+    assert page.text(".occurrence span").endswith(" of 153")
+
+
 def test_small_gain_is_zoomed_to(page, bench):
     page.open(bench.record("waste", "short_waits_for_long_kernels", env={"STANDIN_VIRTUAL_CLOCK": 1}).path)
     page.choose("redundant-sync")

@@ -88,6 +88,12 @@ def test_a_jobs_set_up_gets_no_warning_and_its_launcher_does_not_count(bench):
     assert "the longest of 2)" in text_of(trace)
 
 
+def test_a_step_with_a_wait_inside_is_told_how_to_split_its_graph(bench):
+    [finding] = recorded(bench, "gpt2").findings("launch-bound")
+    assert [site["role"] for site in finding["sites"]].count("obstacle") == 3
+    assert "make_graphed_callables" in finding["fix"]
+
+
 def test_savings_of_a_step_add_up_to_the_whole_despite_a_long_warm_up(bench):
     trace = recorded(bench, "gpt2")
     [phase] = trace.report()["summary"]["phases"]

@@ -99,6 +99,11 @@ static const char *const texts[][FRAMEWORK_COUNT] = {
                   "with cupy.fuse.",
          [NUMBA] = "Do more of the work in each kernel, or capture the launches as a graph through cuda-python.",
          [JAX] = "Put the whole step under one jax.jit, or several steps with lax.scan."},
+    [FIX_SPLIT_GRAPH] =
+        {[CUDA] = "If a call that has to stay outside lies between the launches, make a graph of each part.",
+         [TORCH] = "If a line that has to stay outside lies within the step, make a graph of each part: "
+                   "torch.cuda.make_graphed_callables does that for a model's forward and backward.",
+         [JAX] = "Values that the host needs have to be read outside it."},
     [FIX_LOAD_EARLY] = {[CUDA] = "Load the kernel before the GPU has work, with a first launch or "
                                  "cudaFuncGetAttributes, or set CUDA_MODULE_LOADING=EAGER.",
                         [TORCH] = "Run this line once as a warm-up, before the GPU has other work.",

@@ -210,7 +210,7 @@ static bool shapes_vary(const struct program *program, struct iteration iteratio
 }
 
 /* Where a library runs the loop, only its option can capture the step. */
-static const char *fix_of(const struct time_loss *loss)
+static const char *fix_of(const struct time_loss *loss, bool has_obstacles)
 {
     const struct stack *stack = stack_of(loss->ctx, loss->step);
     if (stack_is_in_generate(stack))
@@ -218,7 +218,8 @@ static const char *fix_of(const struct time_loss *loss)
                "replays it as a graph.";
     if (stack_is_in_trainer(stack))
         return "Set torch_compile_mode=\"reduce-overhead\" in the TrainingArguments. Or use a larger batch.";
-    return fix_text(FIX_USE_GRAPH, loss->language);
+    const char *fix = fix_text(FIX_USE_GRAPH, loss->language);
+    return has_obstacles ? format_text(loss->ctx, "%s %s", fix, fix_text(FIX_SPLIT_GRAPH, loss->language)) : fix;
 }
 
 static void describe(const struct time_loss *loss)
@@ -235,7 +236,6 @@ static void describe(const struct time_loss *loss)
         format_text(ctx, "the GPU waits for the host's launches: %s for only %s on average",
                     launches > 1 ? format_text(ctx, "a step has %" PRId64 ", and they run", launches) : "each runs",
                     format_duration(gpu_ns / greater(1, launches)).text);
-    finding->fix = fix_of(loss);
     time_loss_add_site(loss, loss->step, "launch", "this is one of them");
     const struct frame *line = line_to_capture(loss, iteration);
     if (line && finding->sites) {
@@ -245,6 +245,7 @@ static void describe(const struct time_loss *loss)
         finding->sites->kernel = NULL;
     }
     add_obstacles(loss, iteration);
+    finding->fix = fix_of(loss, arrlen(finding->sites) > 1);
     finding->is_conditional = true;
     arrput(finding->details,
            shapes_vary(loss->replay->program, iteration)
