@@ -1,12 +1,14 @@
 #include "advice/handoffs.h"
 
+#include "advice/step_patterns.h"
 #include "advice/timing.h"
 #include "base/hash.h"
 #include "base/statistics.h"
 #include "trace/frameworks.h"
 
 enum {
-    FEWEST_SAMPLES = 3
+    FEWEST_SAMPLES = 3,
+    LEAST_WAITING_PERCENT = 25
 };
 
 /* A download of the results of the user's latest work, which ends before the user's thread makes another call. */
@@ -86,11 +88,11 @@ static struct download *list_downloads(const struct program *program)
     return found;
 }
 
-static bool waits_in_framework(const struct program *program, const struct host_sample *sample)
+static bool waits_for_value(const struct program *program, const struct host_sample *sample)
 {
     const struct stack *stack = model_stack(program->model, sample->stack_id);
-    return sample->state == THREAD_BLOCKED && stack_framework(stack) && stack_site(stack)->origin == ORIGIN_OWN &&
-           !stack_loads_data(stack);
+    return sample->state == THREAD_BLOCKED && stack_fetches_value(stack) && stack_site(stack) &&
+           stack_site(stack)->origin == ORIGIN_OWN;
 }
 
 /* Returns an stb_ds map. A thread that asks for a download early and goes on with other work is not blocked. */
@@ -102,6 +104,8 @@ static struct evidence *weigh_samples(const struct program *program, const struc
     arr_each(download, downloads) {
         while (first < end && first->time_ns < download->since_ns)
             first++;
+        while (first > program->samples && first[-1].time_ns >= download->since_ns) /* Another thread's. */
+            first--;
         struct evidence place = hmgets(places, download->place);
         place.key = download->place;
         for (const struct host_sample *sample = first;
@@ -109,7 +113,7 @@ static struct evidence *weigh_samples(const struct program *program, const struc
             if (sample->thread != program->steps[download->asker].thread)
                 continue;
             place.samples++;
-            if (!waits_in_framework(program, sample))
+            if (!waits_for_value(program, sample))
                 continue;
             place.waiting++;
             uint64_t key = hash_number(place.key, sample->stack_id);
@@ -147,7 +151,7 @@ static void make_blocking(struct program *program, const struct download *downlo
     struct step *copy = &program->steps[download->copy], *after = &program->steps[download->after];
     const struct step *before = &program->steps[after->previous];
     int64_t end_ns = lesser(told_ns(program, download), after->begin_ns);
-    double share = (double)place->waiting / (double)place->samples;
+    double share = place->samples ? (double)place->waiting / (double)place->samples : 1;
     int64_t begin_ns = end_ns - (int64_t)(share * (double)greater(0, end_ns - before->return_ns));
     begin_ns = lesser(begin_ns, copy->begin_ns);
     for (struct step *step = copy - 1; step > before && step->return_ns > begin_ns; step--)
@@ -157,7 +161,7 @@ static void make_blocking(struct program *program, const struct download *downlo
         if (is_frameworks_own(program, step))
             step->begin_ns = step->return_ns = end_ns;
     copy->asker = download->asker;
-    copy->stack_id = place->stack_id;
+    copy->stack_id = place->stack_id ? place->stack_id : before->stack_id;
     copy->thread = after->thread;
     copy->begin_ns = begin_ns;
     copy->return_ns = end_ns;
@@ -173,9 +177,13 @@ void handoffs_find(struct program *program)
     find_uploads(program);
     struct download *downloads = list_downloads(program);
     struct evidence *places = weigh_samples(program, downloads);
-    arr_each(download, downloads)
-        if (hmgets(places, download->place).waiting >= FEWEST_SAMPLES)
-            make_blocking(program, download, hmgetp(places, download->place));
+    arr_each(download, downloads) {
+        const struct evidence *place = hmgetp(places, download->place);
+        /* A second value is ready at once, so samples rarely show the wait for it. */
+        if (follows_handed_off_wait(program, &program->steps[download->after]) ||
+            (place->waiting >= FEWEST_SAMPLES && 100 * place->waiting >= LEAST_WAITING_PERCENT * place->samples))
+            make_blocking(program, download, place);
+    }
     arrfree(downloads);
     hmfree(places);
 }

@@ -31,6 +31,12 @@ bool is_readback(const struct program *program, const struct step *step)
            (step->awaits || step->companion) && (is_own_code(program, step) || step->asker);
 }
 
+bool follows_handed_off_wait(const struct program *program, const struct step *step)
+{
+    const struct step *previous = &program->steps[step->previous];
+    return previous->asker && previous->route == ROUTE_DOWNLOAD;
+}
+
 struct steady_state *steady_states_of(const struct program *program)
 {
     struct steady_state *states = NULL;

@@ -12,6 +12,8 @@ bool is_own_code(const struct program *program, const struct step *step);
 const struct step *builtin_wait(const struct program *program, const struct step *copy);
 /* Whether the step downloads a few values, and the host waits for them at once. */
 bool is_readback(const struct program *program, const struct step *step);
+/* Whether its thread last waited for a download that was handed off. */
+bool follows_handed_off_wait(const struct program *program, const struct step *step);
 /* How much of one phase's steady state a stretch has. */
 struct steady_state {
     int64_t iterations, time_ns;

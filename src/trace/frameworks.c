@@ -158,6 +158,14 @@ bool stack_receives_batch(const struct stack *stack)
     return false;
 }
 
+bool stack_fetches_value(const struct stack *stack)
+{
+    arr_each(frame, stack->frames)
+        if (ends_with(or_empty(frame->at.function), "_value") && lies_in(frame, GLOBS("*/jax/_src/array.py")))
+            return true;
+    return false;
+}
+
 bool stack_is_in_trainer(const struct stack *stack)
 {
     return has_python_file(stack, "/transformers/trainer.py");

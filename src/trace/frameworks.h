@@ -32,6 +32,8 @@ bool stack_is_compilers(const struct stack *stack);
 bool stack_loads_data(const struct stack *stack);
 /* Whether it takes that batch from the loader's workers. */
 bool stack_receives_batch(const struct stack *stack);
+/* Whether it fetches the value of an array of JAX's, as float() and np.asarray() do. */
+bool stack_fetches_value(const struct stack *stack);
 /* Whether Hugging Face's Trainer runs the loop. */
 bool stack_is_in_trainer(const struct stack *stack);
 /* Whether its generate() does. */

@@ -109,6 +109,12 @@ def test_own_profiler_keeps_its_records_and_we_keep_our_earlier_ones(bench):
     assert "started a profiler of its own" in trace.blind_spots()
 
 
+@pytest.mark.standin
+@pytest.mark.parametrize("when", ["at_exit", "in_child", "beside_another_thread"])
+def test_program_gets_cuptis_one_subscription(bench, when):
+    assert "subscribed with 0" in bench.record("process", f"subscribes_{when}").process.stdout
+
+
 def test_a_wait_that_is_newer_than_the_build_leaves_races_unproven(bench):
     trace = bench.record("pipeline", "race")
     change(

@@ -34,7 +34,19 @@ def test_readback_by_a_thread_of_jaxs_is_blamed_on_the_line_that_waits_for_it(be
     assert max(idle, key=idle.get) == "readbacks"
 
 
-@pytest.mark.parametrize("edit", ["UPDATE raw_host_samples SET state = 'running'", "DELETE FROM raw_host_samples"])
+MOSTLY_RUNNING = """WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 4) INSERT INTO raw_host_samples
+    SELECT process_id, time_ns + i, thread_id, duration_ns, 'running', stack_id FROM raw_host_samples, n"""
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "DELETE FROM raw_host_samples",
+        MOSTLY_RUNNING,
+        "UPDATE raw_frames SET function = 'ArrayImpl.block_until_ready' WHERE function = 'ArrayImpl._value'",
+    ],
+    ids=["no samples", "other work", "another wait"],
+)
 def test_a_download_is_no_readback_unless_samples_show_the_wait(bench, edit):
     trace = recorded(bench, "jax_on_device")
     change(trace.path, edit)

@@ -302,6 +302,47 @@ static void own_profiler(void)
     EXPECT(profiled_memsets, 5);
 }
 
+static void subscribe(void)
+{
+    void *cupti = dlopen("libcupti.so.13", RTLD_NOW);
+    REQUIRE(cupti);
+    printf("subscribed with %d\n", CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, ignore_call, NULL));
+    fflush(stdout);
+}
+
+static void subscribes_at_exit(void)
+{
+    atexit(subscribe);
+    set_memory(3);
+}
+
+static void subscribes_in_child(void)
+{
+    set_memory(3);
+    if (!fork()) {
+        subscribe();
+        _exit(0);
+    }
+    wait(NULL);
+}
+
+static void *enable_memsets(void *cupti)
+{
+    CHECK(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMSET));
+    return NULL;
+}
+
+/* The other thread has our records to flush, which takes longer than the pause. */
+static void subscribes_beside_another_thread(void)
+{
+    set_memory(3000);
+    pthread_t other;
+    REQUIRE(!pthread_create(&other, NULL, enable_memsets, dlopen("libcupti.so.13", RTLD_NOW)));
+    usleep(100);
+    subscribe();
+    pthread_join(other, NULL);
+}
+
 static void graph_after_own_profiler(void)
 {
     use_device(0);
@@ -335,4 +376,5 @@ MAIN(SCENARIO(clean), SCENARIO(long_run), SCENARIO(no_cuda), SCENARIO(threads), 
      SCENARIO(children), SCENARIO(shares_memory), SCENARIO(closes_descriptors), SCENARIO(exits_with_7),
      SCENARIO(killed), SCENARIO(quick_exits), SCENARIO(execs), SCENARIO(serves), SCENARIO(frees_at_exit),
      SCENARIO(exits_in_handler), SCENARIO(races_with_exit), SCENARIO(reaps_orphans), SCENARIO(reuses_descriptors),
-     SCENARIO(own_profiler), SCENARIO(graph_after_own_profiler), SCENARIO(overflows))
+     SCENARIO(own_profiler), SCENARIO(subscribes_at_exit), SCENARIO(subscribes_in_child),
+     SCENARIO(subscribes_beside_another_thread), SCENARIO(graph_after_own_profiler), SCENARIO(overflows))

@@ -9,7 +9,7 @@
 #define PATIENCE_NS (60 * NS_PER_SECOND)
 
 enum {
-    LINKS_IN_SNAPSHOT = 1 << 14 /* For the records in a few of CUPTI's buffers. */
+    LINKS_IN_SNAPSHOT = 1 << 15 /* For the records in a few of CUPTI's buffers. */
 };
 
 struct waiting_activity {

@@ -37,7 +37,10 @@ static void find_causes(struct cause_finder *finder)
             cause_edit(finder, cause, step, CHANGE_NO_WAIT | (builtin_wait(program, step) ? CHANGE_SKIP : 0));
             cause_edit(finder, cause, step->companion ? &program->steps[step->companion] : NULL, CHANGE_NO_WAIT);
         }
-        if (drained)
+        /* The first of a step's values speaks for the rest, whose lines the samples may not show. */
+        if (step->asker && follows_handed_off_wait(program, step))
+            cause_add_to_bound(finder, cause, step, blocked_ns(program, step));
+        else if (drained)
             (is_last ? cause_count_unchanged : cause_count)(finder, cause, step, drained,
                                                             blocked_ns(program, step));
     }
@@ -79,6 +82,9 @@ static void describe(const struct time_loss *loss)
         time_loss_add_site(loss, &program->steps[loss->step->companion], "wait", "this wait goes with it");
     if (loss->step->asker) {
         add_other_lines(loss);
+        if (arrlen(loss->cause->edits) > loss->cause->count)
+            arrput(loss->finding->details,
+                   "a step reads several values back, and the saving needs them all put off");
         loss->finding->is_conditional = true;
         arrput(loss->finding->details, "conditional: the host still has to wait wherever it uses the value");
     }

@@ -44,9 +44,14 @@ CUptiResult correlation_subscribe(void)
 
 void correlation_unsubscribe(void)
 {
-    CUpti_SubscriberHandle handle = atomic_exchange(&subscriber, NULL);
-    if (handle)
-        cupti.cuptiUnsubscribe(handle);
+    if (subscriber)
+        cupti.cuptiUnsubscribe(subscriber);
+    subscriber = NULL;
+}
+
+bool correlation_is_subscribed(void)
+{
+    return subscriber;
 }
 
 void correlation_switch(bool enable)

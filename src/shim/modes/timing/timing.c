@@ -32,6 +32,8 @@ static bool is_wanted, is_light, times_whole_graphs;
 /* While CUPTI is attached, it may rest outside a window or a spell. The lock is held to change that. */
 static atomic_bool is_resting;
 static pthread_mutex_t rest_lock = PTHREAD_MUTEX_INITIALIZER;
+/* Keeps the program's other threads out of CUPTI until one has taken it over. */
+static pthread_mutex_t handover_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static CUptiResult switch_records(bool enable)
 {
@@ -161,23 +163,38 @@ static void finish(void)
         cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
+static bool is_in_our_cupti(const void *entry_point)
+{
+    struct image ours;
+    return image_at(cupti.cuptiFinalize, &ours) && image_holds(&ours, entry_point);
+}
+
+static void hand_over(const void *entry_point, bool is_recorded)
+{
+    detach();
+    /* A second copy of CUPTI cannot attach while the first still holds the driver. */
+    if (!cupti_must_stay && !is_in_our_cupti(entry_point))
+        cupti.cuptiFinalize();
+    if (is_recorded)
+        emit_gap(GAP_NO_TIMING, 0, "the program started a profiler of its own, so GPU times end there");
+}
+
 static void step_aside(const void *entry_point)
 {
     program_profiles = true;
     for (int waited_ms = 0; state == TIMING_STARTING && waited_ms < 5000; waited_ms++)
         sleep_ms(1);
-    if (!atomic_compare_exchange_strong(&state, &(enum state){TIMING_ON}, TIMING_OVER))
+    if (!correlation_is_subscribed())
         return;
     int saved_errno = errno;
     bool is_recorded = thread_ready();
     this_thread.busy = true;
-    detach();
-    /* A second copy of CUPTI cannot attach while the first still holds the driver. */
-    struct image ours;
-    if (!cupti_must_stay && image_at(cupti.cuptiFinalize, &ours) && !image_holds(&ours, entry_point))
-        cupti.cuptiFinalize();
-    if (is_recorded)
-        emit_gap(GAP_NO_TIMING, 0, "the program started a profiler of its own, so GPU times end there");
+    pthread_mutex_lock(&handover_lock);
+    if (atomic_compare_exchange_strong(&state, &(enum state){TIMING_ON}, TIMING_OVER))
+        hand_over(entry_point, is_recorded);
+    else if (state == TIMING_OVER && is_in_our_cupti(entry_point)) /* At exit, or in a forked child. */
+        correlation_unsubscribe();
+    pthread_mutex_unlock(&handover_lock);
     this_thread.busy = false;
     errno = saved_errno;
 }
@@ -190,6 +207,7 @@ static bool would_detach_cupti(const void *entry_point)
 
 static void forked(void)
 {
+    pthread_mutex_init(&handover_lock, NULL);
     if (state != TIMING_NEW)
         state = TIMING_OVER;
 }
