@@ -30,7 +30,7 @@ static void find_uploads(struct program *program)
     step_id *upload_in = xcalloc(arrlenu(program->streams), sizeof *upload_in);
     struct number_entry *upload_before = NULL;
     steps_each(step, program) {
-        bool is_own = program->sites[step->site].is_own;
+        bool is_own = is_own_code(program, step);
         if (step_runs_on_gpu(step)) {
             upload_in[step->stream] = step->route == ROUTE_UPLOAD && !is_own ? id_of(program, step) : 0;
         } else if (step->kind == STEP_RECORD && upload_in[step->stream]) {
@@ -50,9 +50,9 @@ static const struct step *record_behind(const struct program *program, const str
 {
     const struct step *wait = &program->steps[copy->previous], *record = &program->steps[wait->follows];
     bool is_handed_off = copy->route == ROUTE_DOWNLOAD && !copy->awaits && step_has_times(copy) &&
-                         !program->sites[copy->site].is_own && wait->kind == STEP_EVENT_WAIT &&
+                         !is_own_code(program, copy) && wait->kind == STEP_EVENT_WAIT &&
                          wait->stream == copy->stream && wait->follows;
-    return is_handed_off && program->sites[record->site].is_own && record->thread != copy->thread ? record : NULL;
+    return is_handed_off && is_own_code(program, record) && record->thread != copy->thread ? record : NULL;
 }
 
 /* Returns an stb_ds array, in order. */
@@ -91,8 +91,7 @@ static struct download *list_downloads(const struct program *program)
 static bool waits_for_value(const struct program *program, const struct host_sample *sample)
 {
     const struct stack *stack = model_stack(program->model, sample->stack_id);
-    return sample->state == THREAD_BLOCKED && stack_fetches_value(stack) && stack_site(stack) &&
-           stack_site(stack)->origin == ORIGIN_OWN;
+    return sample->state == THREAD_BLOCKED && stack_fetches_value(stack) && stack_has_own_site(stack);
 }
 
 /* Returns an stb_ds map. A thread that asks for a download early and goes on with other work is not blocked. */
@@ -142,7 +141,7 @@ static int64_t told_ns(const struct program *program, const struct download *dow
 
 static bool is_frameworks_own(const struct program *program, const struct step *step)
 {
-    return !step_runs_on_gpu(step) && !program->sites[step->site].is_own;
+    return !step_runs_on_gpu(step) && !is_own_code(program, step);
 }
 
 /* What the framework's threads do meanwhile is part of the wait, so it takes no time of its own. */

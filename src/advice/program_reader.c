@@ -188,7 +188,7 @@ static int32_t site_of(struct program_reader *reader, struct program *program, c
             hmput(reading_of(program)->site_of, key, arrlen(program->sites));
             arrput(program->sites,
                    ((struct site_facts){call->row.stack_id, kernel_id, place, .is_set_up = is_set_up,
-                                        .is_own = frame && frame->origin == ORIGIN_OWN && !is_set_up}));
+                                        .is_own = stack_has_own_site(stack) && !is_set_up}));
         }
         index = (int32_t)hmget(reading_of(program)->site_of, key);
         if (frame && frame->at.line)

@@ -55,12 +55,6 @@ struct job_reader job_reader_start(struct job *job, struct rule_context *ctx)
     return reader;
 }
 
-static bool has_own_line(struct model *model, int64_t stack_id)
-{
-    const struct frame *site = stack_site(model_stack(model, stack_id));
-    return site && site->origin == ORIGIN_OWN;
-}
-
 void job_reader_add(struct job_reader *reader, const struct call *call)
 {
     struct ranked_process *process = reader->processes ? hmget(reader->processes, call->process->id) : NULL;
@@ -71,7 +65,7 @@ void job_reader_add(struct job_reader *reader, const struct call *call)
     struct call_row *kept = call_returned(call) ? &process->last_call : &process->open_call;
     /* Of the calls that a thread is inside, the outermost is the one that the user wrote. */
     bool is_inner = kept->thread_id == call->row.thread_id && kept->id < call->row.id && !call_returned(call);
-    if (!kept->id || (!is_inner && has_own_line(reader->places.ctx->model, call->row.stack_id)))
+    if (!kept->id || (!is_inner && stack_has_own_site(model_stack(reader->places.ctx->model, call->row.stack_id))))
         *kept = call->row;
 }
 
@@ -217,7 +211,7 @@ static void find_whereabouts(struct job_reader *reader, const struct ranked_proc
     int64_t sampled_id = 0;
     cursor_each(struct host_sample_row, sample,
                 host_samples_between(ctx->store, process->row->id, call_end_ns(&call), INT64_MAX))
-        sampled_id = has_own_line(ctx->model, sample.stack_id) ? sample.stack_id : sampled_id;
+        sampled_id = stack_has_own_site(model_stack(ctx->model, sample.stack_id)) ? sample.stack_id : sampled_id;
     int32_t place =
         sampled_id ? place_of_stack(&reader->places, sampled_id) : place_of_call(&reader->places, &call);
     struct job_process *kept = &reader->places.job->processes[process->index];

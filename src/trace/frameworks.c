@@ -135,6 +135,24 @@ static bool has_python_file(const struct stack *stack, const char *part)
     return false;
 }
 
+/* `function` is the end of a name, since only from Python 3.11 on does a method's have its class. */
+static bool has_python_function(const struct stack *stack, const char *file_glob, const char *function)
+{
+    arr_each(frame, stack->frames)
+        if (frame_is_python(frame) && ends_with(or_empty(frame->at.function), function) &&
+            lies_in(frame, GLOBS(file_glob)))
+            return true;
+    return false;
+}
+
+static bool has_native_function(const struct stack *stack, const char *prefix)
+{
+    arr_each(frame, stack->frames)
+        if (starts_with(or_empty(frame->at.function), prefix))
+            return true;
+    return false;
+}
+
 bool stack_is_compilers(const struct stack *stack)
 {
     return has_python_file(stack, "/torch/_inductor/cudagraph");
@@ -152,18 +170,12 @@ bool stack_loads_data(const struct stack *stack)
 
 bool stack_receives_batch(const struct stack *stack)
 {
-    arr_each(frame, stack->frames)
-        if (frame_is_python(frame) && ends_with(or_empty(frame->at.function), "_try_get_data"))
-            return stack_loads_data(stack);
-    return false;
+    return has_python_function(stack, "*", "_try_get_data") && stack_loads_data(stack);
 }
 
 bool stack_fetches_value(const struct stack *stack)
 {
-    arr_each(frame, stack->frames)
-        if (ends_with(or_empty(frame->at.function), "_value") && lies_in(frame, GLOBS("*/jax/_src/array.py")))
-            return true;
-    return false;
+    return has_python_function(stack, "*/jax/_src/array.py", "_value");
 }
 
 bool stack_is_in_trainer(const struct stack *stack)
@@ -178,38 +190,16 @@ bool stack_is_in_generate(const struct stack *stack)
 
 bool stack_is_in_cudnn_attention(const struct stack *stack)
 {
-    arr_each(frame, stack->frames)
-        if (starts_with(or_empty(frame->at.function), "at::_ops::_scaled_dot_product_cudnn_attention"))
-            return true;
-    return false;
-}
-
-static bool frame_sets_up(const struct frame *frame)
-{
-    static const struct {
-        const char *file,
-            *function; /* The function's last letters: only from Python 3.11 on does it have its class. */
-    } python[] = {
-        {"*/torch/nn/modules/module.py", "_apply"},
-        {"*/torch/optim/*", "_init_group"},
-        {"*/torch/_dynamo/convert_frame.py", "_compile"},
-        {"*/torch/_inductor/compile_fx.py", "compile_fx_inner"},
-        {"*/torch/_inductor/runtime/triton_heuristics.py", "bench"},
-        {"*/triton/runtime/autotuner.py", "_bench"},
-    };
-    const char *function = or_empty(frame->at.function);
-    if (!frame_is_python(frame))
-        return starts_with(function, "ncclCommInit") || starts_with(function, "xla::Autotuner::");
-    for (size_t i = 0; i < COUNT_OF(python); i++)
-        if (ends_with(function, python[i].function) && lies_in(frame, GLOBS(python[i].file)))
-            return true;
-    return false;
+    return has_native_function(stack, "at::_ops::_scaled_dot_product_cudnn_attention");
 }
 
 bool stack_sets_up(const struct stack *stack)
 {
-    arr_each(frame, stack->frames)
-        if (frame_sets_up(frame))
-            return true;
-    return false;
+    return has_python_function(stack, "*/torch/nn/modules/module.py", "_apply") ||
+           has_python_function(stack, "*/torch/optim/*", "_init_group") ||
+           has_python_function(stack, "*/torch/_dynamo/convert_frame.py", "_compile") ||
+           has_python_function(stack, "*/torch/_inductor/compile_fx.py", "compile_fx_inner") ||
+           has_python_function(stack, "*/torch/_inductor/runtime/triton_heuristics.py", "bench") ||
+           has_python_function(stack, "*/triton/runtime/autotuner.py", "_bench") ||
+           has_native_function(stack, "ncclCommInit") || has_native_function(stack, "xla::Autotuner::");
 }

@@ -96,3 +96,9 @@ bool stack_has_line(const struct stack *stack, const struct frame *sought)
             return true;
     return false;
 }
+
+bool stack_has_own_site(const struct stack *stack)
+{
+    const struct frame *site = stack_site(stack);
+    return site && is_own(site);
+}

@@ -27,6 +27,8 @@ struct stack stack_read(struct store *store, int64_t stack_id);
 /* The frame to blame: the innermost of the user's own code, unless it has no line and a Python line of theirs led
  * to it; else the innermost in Python; else the caller. NULL if the stack is empty. */
 const struct frame *stack_site(const struct stack *stack);
+/* Whether that frame is of the user's own code. */
+bool stack_has_own_site(const struct stack *stack);
 /* The frame that called CUDA, or NULL. Python calls it itself only through ctypes or cffi. */
 const struct frame *stack_caller(const struct stack *stack);
 /* Whether Python called CUDA from a line that was not seen, which may be the user's or a library's. */

@@ -285,13 +285,19 @@ static void CUPTIAPI ignore_call(void *data, CUpti_CallbackDomain domain, CUpti_
     (void)data, (void)domain, (void)id, (void)call;
 }
 
+static void *open_cupti(void)
+{
+    void *cupti = dlopen("libcupti.so.13", RTLD_NOW);
+    REQUIRE(cupti);
+    return cupti;
+}
+
 static void own_profiler(void)
 {
 #define CUPTI(name) ((__typeof__(&(name)))dlsym(cupti, #name))
     set_memory(3);
     CHECK(cuCtxSynchronize());
-    void *cupti = dlopen("libcupti.so.13", RTLD_NOW);
-    REQUIRE(cupti);
+    void *cupti = open_cupti();
     next_record = CUPTI(cuptiActivityGetNextRecord);
     CHECK(CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, ignore_call, NULL));
     CHECK(CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer));
@@ -304,8 +310,7 @@ static void own_profiler(void)
 
 static void subscribe(void)
 {
-    void *cupti = dlopen("libcupti.so.13", RTLD_NOW);
-    REQUIRE(cupti);
+    void *cupti = open_cupti();
     printf("subscribed with %d\n", CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, ignore_call, NULL));
     fflush(stdout);
 }
@@ -337,7 +342,7 @@ static void subscribes_beside_another_thread(void)
 {
     set_memory(3000);
     pthread_t other;
-    REQUIRE(!pthread_create(&other, NULL, enable_memsets, dlopen("libcupti.so.13", RTLD_NOW)));
+    REQUIRE(!pthread_create(&other, NULL, enable_memsets, open_cupti()));
     usleep(100);
     subscribe();
     pthread_join(other, NULL);
@@ -355,8 +360,7 @@ static void graph_after_own_profiler(void)
     CHECK(cuStreamEndCapture(stream, &graph));
     CHECK(cuGraphInstantiate(&exec, graph, 0));
     CHECK(cuGraphLaunch(exec, stream) || cuStreamSynchronize(stream));
-    void *cupti = dlopen("libcupti.so.13", RTLD_NOW);
-    REQUIRE(cupti);
+    void *cupti = open_cupti();
     CHECK(CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer));
     CHECK(CUPTI(cuptiFinalize)());
     CHECK(cuGraphLaunch(exec, stream) || cuStreamSynchronize(stream));

@@ -24,12 +24,12 @@ static void report(struct rule_context *ctx, const struct process_row *process, 
     struct call origin = model_call(ctx->model, 0);
     origin.row.stack_id = growth->stack_id;
     origin.process = process;
-    const struct frame *site = stack_site(model_stack(ctx->model, growth->stack_id));
+    bool is_own = stack_has_own_site(model_stack(ctx->model, growth->stack_id));
     /* A program that frees each one has kept track of them, and a table of pointers may lead a kernel to them. */
     bool may_be_meant =
         growth->kind != HOLDS_TENSOR &&
         (growth->is_freed_later || analysis_limits(ctx->analysis, process->id) & LIMIT_LOADED_POINTERS);
-    enum severity severity = site && site->origin == ORIGIN_OWN && !may_be_meant ? SEVERITY_WARNING : SEVERITY_NOTE;
+    enum severity severity = is_own && !may_be_meant ? SEVERITY_WARNING : SEVERITY_NOTE;
     struct finding *finding = finding_at(ctx, severity, &origin, nouns[growth->kind], growth->count);
     finding->bytes = add_saturated(finding->bytes, growth->bytes);
     if (finding->sites)

@@ -120,10 +120,9 @@ static void report(struct rule_context *ctx, struct state *state, const struct c
                    int64_t working_device)
 {
     const struct object_row *context = model_object(ctx->model, opening->row.created_id);
-    const struct frame *site = stack_site(model_stack(ctx->model, opening->row.stack_id));
     struct call end = model_call(ctx->model, context->destroyed_call_id);
     bool was_brief = end.row.id && opening->process->exiting_ns && end.row.start_ns < opening->process->exiting_ns;
-    bool is_own = site && site->origin == ORIGIN_OWN;
+    bool is_own = stack_has_own_site(model_stack(ctx->model, opening->row.stack_id));
     bool is_sure = is_own && !was_brief && shows_all_work(ctx, state, opening->process);
     struct finding *finding = finding_at(ctx, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE, opening, "", 1);
     const char *name = model_call_name(ctx->model, opening);

@@ -12,6 +12,19 @@ enum {
 
 static const char SMALL[] = "small";
 
+static void put_off(struct cause_finder *finder, struct cause *cause, const struct step *copy)
+{
+    const struct program *program = finder->program;
+    if (copy->asker) {
+        /* The framework orders its own work, and none of that order rests on this wait. */
+        cause_edit(finder, cause, copy, CHANGE_SKIP);
+        return;
+    }
+    /* A framework's user keeps the value on the GPU, so the copy goes too. */
+    cause_edit(finder, cause, copy, CHANGE_NO_WAIT | (builtin_wait(program, copy) ? CHANGE_SKIP : 0));
+    cause_edit(finder, cause, copy->companion ? &program->steps[copy->companion] : NULL, CHANGE_NO_WAIT);
+}
+
 static void find_causes(struct cause_finder *finder)
 {
     const struct program *program = finder->program;
@@ -29,14 +42,8 @@ static void find_causes(struct cause_finder *finder)
         drained = step->asker ? step->asker : step->after ? step->after : drained;
         struct cause *cause = cause_at(finder, step, SMALL);
         bool is_last = step->ordinal + 1 == program->sites[step->site].count;
-        if (!is_last && step->asker) {
-            /* The framework orders its own work, and none of that order rests on this wait. */
-            cause_edit(finder, cause, step, CHANGE_SKIP);
-        } else if (!is_last) {
-            /* A framework's user keeps the value on the GPU, so the copy goes too. */
-            cause_edit(finder, cause, step, CHANGE_NO_WAIT | (builtin_wait(program, step) ? CHANGE_SKIP : 0));
-            cause_edit(finder, cause, step->companion ? &program->steps[step->companion] : NULL, CHANGE_NO_WAIT);
-        }
+        if (!is_last)
+            put_off(finder, cause, step);
         /* The first of a step's values speaks for the rest, whose lines the samples may not show. */
         if (step->asker && follows_handed_off_wait(program, step))
             cause_add_to_bound(finder, cause, step, blocked_ns(program, step));
@@ -61,9 +68,10 @@ static void add_other_lines(const struct time_loss *loss)
     hmput(shown, line_key(program, loss->step), true);
     arr_each(edit, loss->cause->edits) {
         const struct step *step = &program->steps[edit->step];
-        if (hmget(shown, line_key(program, step)))
+        uint64_t line = line_key(program, step);
+        if (hmget(shown, line))
             continue;
-        hmput(shown, line_key(program, step), true);
+        hmput(shown, line, true);
         time_loss_add_site(loss, step, "copy", "and here, for another value");
     }
     hmfree(shown);

@@ -8,12 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum api {
-    DRIVER,
-    RUNTIME,
-};
-
-static _Atomic bool kind_enabled[CUPTI_ACTIVITY_KIND_COUNT], call_enabled[2][MAX_CALL_ID];
+static _Atomic bool kind_enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static _Atomic uint64_t clock_offset;
 static _Atomic bool has_traced_graphs, callback_enabled[MAX_CALL_ID];
 static _Atomic CUpti_CallbackFunc subscriber_callback;
@@ -57,11 +52,6 @@ static uint32_t id_of(const struct standin_call *call)
     return known->id;
 }
 
-static bool is_traced(const struct standin_call *call)
-{
-    return call_enabled[call->runtime_cbid ? RUNTIME : DRIVER][id_of(call)];
-}
-
 static void emit(const union record *record)
 {
     if (kind_enabled[record->kind])
@@ -91,16 +81,16 @@ static void on_leave(const struct standin_call *call)
         emit(&(union record){.graph = launched_graph});
     launched_graph.kind = 0;
     call_back(call, CUPTI_API_EXIT);
-    if (is_traced(call))
-        record_queue(&(union record){
-            .call = {.kind = call->runtime_cbid ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER,
-                     .cbid = id_of(call),
-                     .start = call->start + clock_offset,
-                     .end = standin_now() + clock_offset,
-                     .processId = getpid(),
-                     .threadId = (uint32_t)pthread_self(),
-                     .correlationId = outermost.correlation,
-                     .returnValue = call->result}});
+    CUpti_ActivityKind kind = call->runtime_cbid ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
+    if (kind_enabled[kind] && id_of(call))
+        record_queue(&(union record){.call = {.kind = kind,
+                                              .cbid = id_of(call),
+                                              .start = call->start + clock_offset,
+                                              .end = standin_now() + clock_offset,
+                                              .processId = getpid(),
+                                              .threadId = (uint32_t)pthread_self(),
+                                              .correlationId = outermost.correlation,
+                                              .returnValue = call->result}});
     if (--outermost.depth == 0)
         records_deliver();
 }
@@ -177,25 +167,12 @@ static void on_work(const struct standin_work *work)
 
 static const struct standin_observer observer = {on_enter, on_work, on_leave};
 
-static CUptiResult switch_call(enum api api, CUpti_CallbackId id, bool on)
-{
-    if (id == 0 || id >= MAX_CALL_ID)
-        return CUPTI_ERROR_INVALID_PARAMETER;
-    call_enabled[api][id] = on;
-    if (on)
-        standin_observe(&observer);
-    return CUPTI_SUCCESS;
-}
-
 static CUptiResult switch_kind(CUpti_ActivityKind kind, bool on)
 {
     if (!record_size(kind))
         return CUPTI_ERROR_INVALID_KIND;
     kind_enabled[kind] = on;
     has_traced_graphs |= on && kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
-    if (kind == CUPTI_ACTIVITY_KIND_DRIVER || kind == CUPTI_ACTIVITY_KIND_RUNTIME)
-        for (CUpti_CallbackId id = 1; id < MAX_CALL_ID; id++)
-            switch_call(kind == CUPTI_ACTIVITY_KIND_DRIVER ? DRIVER : RUNTIME, id, on);
     if (on)
         standin_observe(&observer);
     return CUPTI_SUCCESS;
@@ -217,16 +194,6 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
 {
     bool is_known = attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER && size && *size == 1 && value;
     return is_known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
-}
-
-CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on)
-{
-    return switch_call(DRIVER, id, on);
-}
-
-CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on)
-{
-    return switch_call(RUNTIME, id, on);
 }
 
 /* The client's clock is read once, to learn its distance from CLOCK_MONOTONIC. */
