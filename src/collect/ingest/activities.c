@@ -19,7 +19,7 @@ struct waiting_activity {
 };
 
 struct activities {
-    struct recent_map ticket_of_correlation; /* Every call of CUDA takes an id, so these have few neighbours. */
+    struct recent_map ticket_of_correlation; /* Other calls may take the ids in between. */
     struct waiting_activity *waiting;
     int64_t count;
 };
