@@ -137,6 +137,12 @@ struct stream_facts {
     bool has_work;
 };
 
+/* One that the stretches of a process share, since not each of them has an example of it. */
+struct latency {
+    int64_t ns;
+    bool is_measured;
+};
+
 struct program {
     struct model *model;
     const struct process_row *process;
@@ -152,6 +158,7 @@ struct program {
     int32_t event_count;
     step_id last_work; /* On a GPU. */
 
+    struct latency *follow;  /* From the end of work to the start of what follows it. */
     int64_t shim_ns;         /* What the shim adds around a call. */
     int64_t queries;         /* To the driver, for each call that submits work, on average. */
     bool is_timed;           /* Nearly all its work has GPU times. */

@@ -76,7 +76,10 @@ static void find_typical(struct survey *survey)
     }
     timing->launch_ns = lesser(median_of(&calls, USUAL_CALL_NS), TOLERANCE_NS);
     timing->submit_ns = greater(median_of(&submits, USUAL_LATENCY_NS), -timing->launch_ns);
-    timing->follow_ns = greater(median_of(&follows, USUAL_LATENCY_NS / 2), 0);
+    struct latency *follow = survey->program->follow;
+    if (follows)
+        *follow = (struct latency){greater(median_of(&follows, 0), 0), true};
+    timing->follow_ns = follow->is_measured ? follow->ns : USUAL_LATENCY_NS / 2;
     timing->wake_ns = greater(0, lesser(median_of(&wakes, USUAL_LATENCY_NS), TOLERANCE_NS));
     timing->profiler_ns = timing->launch_ns * PROFILER_PERCENT / 100;
     timing->queries_ns = timing->launch_ns * survey->program->queries / QUERIES_PER_LAUNCH;

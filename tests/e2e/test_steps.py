@@ -119,9 +119,7 @@ def test_advice_and_figures_cover_a_long_run_to_its_end(bench):
     [finding] = [finding for finding in report["findings"] if finding["rule"] == "blocking-readback"]
     assert (finding["severity"], finding["sites"][0]["line"]) == ("warning", at("last phase"))
     assert finding["count"] == pytest.approx(200_000, abs=5)
-    # A stretch in which no kernel is queued behind another assumes 1.5 us between them, and the stand-in has none.
-    shortfall_ns = 100 * short.findings("blocking-readback")[0]["saving_ns"] - finding["saving_ns"]
-    assert 0 <= shortfall_ns <= 200_000 * 1500
+    assert finding["saving_ns"] == pytest.approx(100 * short.findings("blocking-readback")[0]["saving_ns"], rel=0.1)
     assert sorted(phase["steps"] + phase["warm_up_steps"] for phase in report["summary"]["phases"]) == [
         pytest.approx(200_000, abs=5),
         pytest.approx(300_000, abs=5),
