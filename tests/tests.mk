@@ -26,6 +26,12 @@ $(PROGRAMS)/plugin%.so: tests/programs/plugin.c | $(STANDIN_LIBS)
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM) -O2 -shared -fPIC -l:libcudart.so.$*
 
+# profiler-CALLS.so calls through its procedure linkage table, or not.
+PROFILER_PLUGINS := $(PROGRAMS)/profiler-plt.so $(PROGRAMS)/profiler-no-plt.so
+$(PROFILER_PLUGINS): $(PROGRAMS)/profiler-%.so: tests/programs/profiler_plugin.c | $(STANDIN_LIBS)
+	@mkdir -p $(@D)
+	$(BUILD_PROGRAM) -shared -fPIC -f$* -fno-sanitize=all -lcupti
+
 # chevrons-OPTIMIZATION-RUNTIME. The runtime `nvidia` is the real static one, which needs a GPU.
 CHEVRONS := $(foreach level,O0 O2,$(addprefix $(PROGRAMS)/chevrons-$(level)-,shared static nvidia))
 RUNTIME_shared := -lcudart
@@ -49,7 +55,8 @@ $(PROGRAMS)/libkernel_counter.so: tests/gpu/kernel_counter.c
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM) -shared -fPIC
 
-TEST_PROGRAMS := $(C_PROGRAMS) $(CHEVRONS) $(addprefix $(PROGRAMS)/,routes plugin12.so plugin13.so libkernel_counter.so)
+TEST_PROGRAMS := $(C_PROGRAMS) $(CHEVRONS) $(PROFILER_PLUGINS) \
+	$(addprefix $(PROGRAMS)/,routes plugin12.so plugin13.so libkernel_counter.so)
 
 # Each adds its own to TEST_PROGRAMS.
 include $(wildcard tests/programs/*.mk) tests/bench/bench.mk tests/sass/sass.mk

@@ -115,6 +115,16 @@ def test_program_gets_cuptis_one_subscription(bench, when):
     assert "subscribed with 0" in bench.record("process", f"subscribes_{when}").process.stdout
 
 
+@pytest.mark.parametrize(("calls", "binding"), [("plt", {}), ("plt", {"LAZY": 1}), ("no-plt", {})])
+def test_deeply_bound_profiler_gets_cuptis_subscription(bench, calls, binding):
+    if bench.sanitized:
+        pytest.skip("the sanitizers refuse RTLD_DEEPBIND")
+    plugin = {"PLUGIN": bench.programs / f"profiler-{calls}.so"}
+    trace = bench.record("process", "subscribes_deeply_bound", env=plugin | binding)
+    assert "subscribed with 0" in trace.process.stdout
+    assert trace.value("SELECT count(call_id) FROM gpu_activities") == 3
+
+
 def test_a_wait_that_is_newer_than_the_build_leaves_races_unproven(bench):
     trace = bench.record("pipeline", "race")
     change(

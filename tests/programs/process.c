@@ -331,6 +331,14 @@ static void subscribes_in_child(void)
     wait(NULL);
 }
 
+static void subscribes_deeply_bound(void)
+{
+    set_memory(3);
+    void *plugin = dlopen(getenv("PLUGIN"), RTLD_DEEPBIND | (getenv("LAZY") ? RTLD_LAZY : RTLD_NOW));
+    REQUIRE(plugin);
+    printf("subscribed with %d\n", ((int (*)(void))dlsym(plugin, "plugin_subscribe"))());
+}
+
 static void *enable_memsets(void *cupti)
 {
     CHECK(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMSET));
@@ -381,4 +389,5 @@ MAIN(SCENARIO(clean), SCENARIO(long_run), SCENARIO(no_cuda), SCENARIO(threads), 
      SCENARIO(killed), SCENARIO(quick_exits), SCENARIO(execs), SCENARIO(serves), SCENARIO(frees_at_exit),
      SCENARIO(exits_in_handler), SCENARIO(races_with_exit), SCENARIO(reaps_orphans), SCENARIO(reuses_descriptors),
      SCENARIO(own_profiler), SCENARIO(subscribes_at_exit), SCENARIO(subscribes_in_child),
-     SCENARIO(subscribes_beside_another_thread), SCENARIO(graph_after_own_profiler), SCENARIO(overflows))
+     SCENARIO(subscribes_deeply_bound), SCENARIO(subscribes_beside_another_thread),
+     SCENARIO(graph_after_own_profiler), SCENARIO(overflows))

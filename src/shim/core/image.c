@@ -244,17 +244,20 @@ bool image_imports(const struct image *image, const char *pattern)
     return false;
 }
 
-void image_each_weak_reference(const struct image *image, bool (*is_sought)(const char *name),
-                               void (*visit)(const struct image *image, void **word))
+void image_each_reference(const struct image *image, bool (*is_sought)(const char *name, bool is_weak),
+                          void (*visit)(const struct image *image, struct reference reference))
 {
     const ElfW(Rela) *words = dynamic_pointer(image, DT_RELA);
     size_t count = words ? dynamic_value(image, DT_RELASZ) / sizeof *words : 0;
     for (struct imports imports = imports_of(image); next_import(&imports);) {
-        if (ELF64_ST_BIND(imports.symbols[imports.index].st_info) != STB_WEAK || !is_sought(imports.name))
+        if (!is_sought(imports.name, ELF64_ST_BIND(imports.symbols[imports.index].st_info) == STB_WEAK))
             continue;
         for (size_t i = 0; i < count; i++)
             if (ELF64_R_SYM(words[i].r_info) == imports.index)
-                visit(image, (void **)(image->base + words[i].r_offset));
+                visit(image, (struct reference){imports.name, (void **)(image->base + words[i].r_offset)});
+        void **slot = image_call_slot(image, imports.name);
+        if (slot)
+            visit(image, (struct reference){imports.name, slot, .is_call_slot = true});
     }
 }
 

@@ -52,9 +52,17 @@ const char *image_needed_version(const struct image *image, const char *name);
 void **image_call_slot(const struct image *image, const char *name);
 /* Whether it imports a name that matches the glob. */
 bool image_imports(const struct image *image, const char *pattern);
-/* Visits each word that holds the address of a weak import whose name `is_sought` accepts. */
-void image_each_weak_reference(const struct image *image, bool (*is_sought)(const char *name),
-                               void (*visit)(const struct image *image, void **word));
+
+/* A word that the loader fills with the address of an import. */
+struct reference {
+    const char *name;
+    void **word;
+    bool is_call_slot;
+};
+
+void image_each_reference(const struct image *image, bool (*is_sought)(const char *name, bool is_weak),
+                          void (*visit)(const struct image *image, struct reference reference));
+
 /* Its file's name, if it has no soname. */
 const char *image_soname(const struct image *image);
 /* Whether the loader lets `user` see the names of `library`: one image is, or depends on, both. Slow. */

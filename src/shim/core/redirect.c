@@ -15,10 +15,20 @@ static bool is_read_only(const struct image *image, uintptr_t page, uintptr_t pa
     return false;
 }
 
+/* A relocation of text lies on a page that cannot be written. */
+static bool is_data(const struct image *image, void **word)
+{
+    for (const ElfW(Phdr) *header = image->headers; header < image->headers + image->header_count; header++)
+        if (header->p_type == PT_LOAD && header->p_flags & PF_W &&
+            (uintptr_t)word - (image->base + header->p_vaddr) < header->p_memsz)
+            return true;
+    return false;
+}
+
 void image_set_word(const struct image *image, void **word, void *value)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    if (pthread_mutex_trylock(&lock))
+    if (!is_data(image, word) || pthread_mutex_trylock(&lock))
         return;
     uintptr_t page_bytes = sysconf(_SC_PAGESIZE), page = (uintptr_t)word & -page_bytes;
     if (!is_read_only(image, page, page_bytes)) {
