@@ -85,7 +85,7 @@ static void put_main_help(struct arena *arena)
            command_usage(arena, COMMAND_MAIN));
     for (enum command_id command = COMMAND_MAIN + 1; command < COMMAND_COUNT; command++)
         if (!commands[command].is_hidden)
-            printf("  %-8s %s\n", commands[command].name, commands[command].summary);
+            printf("  %-*s%s\n", MAIN_HELP_COLUMN - 2, commands[command].name, commands[command].summary);
     put_options(arena, COMMAND_MAIN, "\noptions:\n", MAIN_HELP_COLUMN);
 }
 
