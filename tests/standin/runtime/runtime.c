@@ -48,6 +48,7 @@
     X(cuMemcpyDtoHAsync, 3020) \
     X(cuMemcpyDtoDAsync, 3020) \
     X(cuMemsetD8, 3020) \
+    X(cuMemsetD8Async, 3020) \
     X(cuMemsetD2D8, 3020) \
     X(cuStreamCreate, 2000) \
     X(cuStreamSynchronize, 2000) \
@@ -402,6 +403,11 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMe
 cudaError_t cudaMemset(void *to, int value, size_t size)
 {
     return WITH_CONTEXT(cudaMemset_v3020, driver.cuMemsetD8((CUdeviceptr)to, value, size));
+}
+
+cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t stream)
+{
+    return WITH_CONTEXT(cudaMemsetAsync_v3020, driver.cuMemsetD8Async((CUdeviceptr)to, value, size, stream));
 }
 
 static int set_layers(struct cudaPitchedPtr to, int value, struct cudaExtent extent)
