@@ -65,6 +65,13 @@ def test_probing_finds_what_it_would_without_the_shim(bench):
     assert bench.record("routes", "probing").process.stdout == "ok\n"
 
 
+def test_a_call_that_no_library_defines_is_a_blind_spot(bench):
+    trace = bench.record("routes", "undefined_calls")
+    assert trace.value("SELECT count(*) FROM gaps WHERE kind = 'undecoded'") == 2
+    assert "no loaded library defines cudaDeviceReset" in trace.blind_spots()
+    assert "no loaded library defines cudaMemcpy2D" in trace.blind_spots()
+
+
 def test_pointer_keeps_its_target_when_a_second_library_has_the_name(bench):
     stub = next(cuda_part("lib").glob("stubs/libcuda.so"))
     assert bench.record("routes", "second_driver", env={"STUB": stub}).process.stdout == "ok\n"

@@ -78,6 +78,19 @@ static void probing(void)
     start(driver);
 }
 
+/* The first takes few arguments and the second many, which the shim forwards in different ways. */
+int cudaDeviceReset(void) __attribute__((weak));
+int cudaMemcpy2D(void *, size_t, const void *, size_t, size_t, size_t, int) __attribute__((weak));
+
+static void undefined_calls(void)
+{
+    start(open_library("libcuda.so.1"));
+    for (int i = 0; i < 2; i++) {
+        EXPECT(cudaDeviceReset(), CUDA_ERROR_NOT_FOUND);
+        EXPECT(cudaMemcpy2D(NULL, 0, NULL, 0, 0, 0, 0), CUDA_ERROR_NOT_FOUND);
+    }
+}
+
 /* Both libraries have the driver's name and exports; only the first one works. */
 static void second_driver(void)
 {
@@ -135,5 +148,5 @@ static void failure_in_library(void)
     version_of(plugin);
 }
 
-MAIN(SCENARIO(look_ups), SCENARIO(probing), SCENARIO(second_driver), SCENARIO(newer_entry_point),
-     SCENARIO(two_runtimes), SCENARIO(reloaded_plugins), SCENARIO(failure_in_library))
+MAIN(SCENARIO(look_ups), SCENARIO(probing), SCENARIO(undefined_calls), SCENARIO(second_driver),
+     SCENARIO(newer_entry_point), SCENARIO(two_runtimes), SCENARIO(reloaded_plugins), SCENARIO(failure_in_library))

@@ -1,6 +1,7 @@
 #include "shim/driver/forward.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "shim/core/arch.h"
@@ -60,6 +61,19 @@ static void count_unknown_call(const struct thunk *thunk)
     capture_note_unknown_call(thunk->name);
 }
 
+/* Without the shim's export, the loader would have ended the program or left a weak reference null. */
+static __attribute__((cold)) int answer_undefined_call(unsigned api)
+{
+    static atomic_bool is_noted[API_COUNT];
+    if (session_is_recording() && thread_ready() && !atomic_exchange(&is_noted[api], true)) {
+        char reason[256];
+        snprintf(reason, sizeof reason, "no loaded library defines %s, so its calls did nothing and returned %d",
+                 apis[api].name, STATUS_NOT_FOUND);
+        emit_gap(GAP_UNDECODED, 1, reason);
+    }
+    return STATUS_NOT_FOUND;
+}
+
 static uint64_t forward_driver_call(unsigned api, void *target, const uint64_t *registers, const uint64_t *stack)
 {
     struct call call;
@@ -109,7 +123,7 @@ uint64_t forward_short_stub(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint
     uint64_t (*target)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t) =
         binding_target(api, id >> VERSION_SHIFT, __builtin_return_address(0));
     if (!target)
-        return STATUS_NOT_FOUND;
+        return answer_undefined_call(api);
     if (!thread_ready())
         return target(a, b, c, d, e);
     struct runtime_call call = runtime_call_begin(api);
@@ -141,9 +155,9 @@ struct outcome forward_stub(uint32_t id, const uint64_t registers[ARGUMENT_REGIS
                      : library_route(id & ~LIBRARY_FLAG, caller);
     unsigned api = thunk ? thunk->api : id & ((1 << VERSION_SHIFT) - 1);
     void *target = thunk ? thunk->target : binding_target(api, id >> VERSION_SHIFT, caller);
-    struct outcome jump = {.value = STATUS_NOT_FOUND, .jump = target};
     if (!target)
-        return jump;
+        return (struct outcome){.value = answer_undefined_call(api)};
+    struct outcome jump = {.jump = target};
     if (apis[api].layer == LAYER_CUPTI)
         return route_profiler_call(target);
     if (((apis[api].flags & API_REGISTRATION) && !session_is_recording()) || !thread_ready())
