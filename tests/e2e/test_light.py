@@ -15,6 +15,10 @@ def test_run_says_that_all_calls_overrides_light(bench):
     assert "--light has no effect" in bench.record("server", flags=["--light", "--all-calls"]).process.stderr
 
 
+def test_a_spell_that_is_no_time_is_named(bench):
+    assert "spell was ignored, since '2 sek' is no such amount" in light(bench, "server", spell="2 sek").blind_spots()
+
+
 def test_light_finds_the_same_races_and_errors_between_its_spells(bench):
     commands = ["server", *["steps=130", "sleep=2", "race", "refuse"] * 8]
     whole, trace = bench.record(*commands), light(bench, *commands, spell="1ms")

@@ -45,6 +45,8 @@ static void on_option(struct process *process, struct thread *thread, const stru
         options->delay_ns = amount_of(process, name, value, parse_duration);
     else if (!strcmp(name, "duration"))
         options->duration_ns = amount_of(process, name, value, parse_duration);
+    else if (!strcmp(name, "spell")) /* Only the shim uses it, but cannot complain. */
+        amount_of(process, name, value, parse_duration);
     else if (!strcmp(name, "profiler_range"))
         options->follows_profiler = true;
     else if (!strcmp(name, "exact"))

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "base/util.h"
+#include "shim/core/session.h"
 
 /* In lengths of a spell. Spells come more often at first, so that a short run has some of its steady state. */
 enum {
@@ -17,7 +18,10 @@ static _Atomic int64_t first_ns;
 
 void spells_begin(void)
 {
-    int64_t chosen_ns = parse_duration(or_empty(getenv("CUAUDIT_SPELL")));
+    const char *chosen = or_empty(getenv("CUAUDIT_SPELL"));
+    if (*chosen)
+        emit_texts(RECORD_OPTION, NO_BODY, "spell", chosen);
+    int64_t chosen_ns = parse_duration(chosen);
     spell_ns = chosen_ns > 0 ? chosen_ns : 2 * NS_PER_SECOND;
     first_ns = now_ns();
     wall_offset_ns = clock_ns(CLOCK_REALTIME) - first_ns;
