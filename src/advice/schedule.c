@@ -61,6 +61,23 @@ static int64_t beyond_slowest_copy(const struct step *copy, int64_t time_ns)
     return time_ns > slowest_ns ? time_ns - slowest_ns : 0;
 }
 
+static void leave_out_tracer(const struct run *run, const struct step *step, struct step_timing *own)
+{
+    const struct timing *typical = run->timing;
+    int64_t *in_call = waits_for_own_work(step, own) ? &own->submit_ns : &own->call_ns;
+    /* A small copy is a quicker call than a launch. */
+    int64_t most_ns = step->kind == STEP_KERNEL ? *in_call : *in_call / 100 * PROFILER_PERCENT;
+    int64_t profiler_ns = step_runs_on_gpu(step) ? lesser(typical->profiler_ns, greater(0, most_ns)) : 0;
+    *in_call -= profiler_ns;
+    /* Only a quarter of that delays the kernel. The rest passes while it is on its way. */
+    own->submit_ns += step->kind == STEP_KERNEL ? profiler_ns - profiler_ns / 4 : 0;
+
+    int64_t around_ns = run->program->shim_ns + (step_runs_on_gpu(step) ? typical->queries_ns : 0);
+    own->gap_ns = greater(0, own->gap_ns - around_ns - run->program->steps[own->hook].check_ns);
+    /* The tracer pushes the program out of the processor's caches, which takes about as long again to undo. */
+    own->gap_ns -= lesser(around_ns + profiler_ns, own->gap_ns / 100 * MOST_REFILL_PERCENT);
+}
+
 /* The step's timing as the plan leaves it. */
 static struct step_timing changed_timing(const struct run *run, const struct step *step, changes changed)
 {
@@ -74,17 +91,8 @@ static struct step_timing changed_timing(const struct run *run, const struct ste
         own.submit_ns = typical->submit_ns + (own.waits ? typical->launch_ns + held_ns : 0);
         own.follow_ns = lesser(own.follow_ns, 4 * typical->follow_ns) + late_ns;
     }
-    if (run->without_tracer) {
-        int64_t around_ns = run->program->shim_ns + (step_runs_on_gpu(step) ? typical->queries_ns : 0);
-        own.gap_ns = greater(0, own.gap_ns - around_ns - run->program->steps[own.hook].check_ns);
-        int64_t *in_call = waits_for_own_work(step, &own) ? &own.submit_ns : &own.call_ns;
-        /* A small copy is a quicker call than a launch. */
-        int64_t most_ns = step->kind == STEP_KERNEL ? *in_call : *in_call / 100 * PROFILER_PERCENT;
-        int64_t profiler_ns = step_runs_on_gpu(step) ? lesser(typical->profiler_ns, greater(0, most_ns)) : 0;
-        *in_call -= profiler_ns;
-        /* Only a quarter of that delays the kernel. The rest passes while it is on its way. */
-        own.submit_ns += step->kind == STEP_KERNEL ? profiler_ns - profiler_ns / 4 : 0;
-    }
+    if (run->without_tracer)
+        leave_out_tracer(run, step, &own);
     if (changed & CHANGE_NO_STALL)
         own.gap_ns -= stalled_ns(run->program, step, own.gap_ns);
     if (step_is_gone(step, changed)) {

@@ -37,7 +37,8 @@ struct timing {
 };
 
 enum {
-    PROFILER_PERCENT = 40,    /* Of a typical launch call under CUPTI. */
+    PROFILER_PERCENT = 28,    /* Of a typical launch call under CUPTI. */
+    MOST_REFILL_PERCENT = 20, /* Of the host code between two calls. */
     TOLERANCE_NS = 100 * 1000 /* A delay up to this is latency. A longer one has a cause, or is left out. */
 };
 

@@ -84,6 +84,18 @@ def test_short_launches_are_told_to_use_a_graph(bench):
     assert re.search(r"= saves: [\d.]+ us a step \(\d+%\), [\d.]+ ms in all", trace.process.stderr)
 
 
+def test_saving_leaves_out_the_shims_time_and_the_refill_of_the_caches(bench):
+    trace = bench.record("waste", "short_launches")
+
+    def saving_for_a_launch(shim_ns):
+        change(trace.path, f"UPDATE raw_overheads SET duration_ns = {shim_ns}")
+        return trace.savings()[0]["step_saving_ns"] / 21
+
+    assert saving_for_a_launch(0) - saving_for_a_launch(1000) == pytest.approx(2000, rel=0.1)
+    # With so little host code left, the refill is a fifth of it.
+    assert saving_for_a_launch(10_000) - saving_for_a_launch(11_000) == pytest.approx(800, rel=0.1)
+
+
 def test_says_what_would_stop_the_capture(bench):
     [finding] = bench.record("waste", "short_launches", env={"READ": 1}).findings("launch-bound")
     assert sites(finding)[1:] == [("obstacle", at("obstacle"))]
