@@ -10,12 +10,26 @@ static inline int compare_keys(const void *one, const void *other, size_t size)
 #define memcmp compare_keys
 
 /* Lookups are a sixth of a report's time if their parts are not inlined. */
-__attribute__((flatten)) void *stbds_hmget_key(void *map, size_t size, void *key, size_t key_size, int mode);
+__attribute__((flatten)) void *search_map(void *map, size_t size, void *key, size_t key_size, int mode);
+#define stbds_hmget_key search_map
 
 #define STB_DS_IMPLEMENTATION
 #include "base/memory.h"
+#undef stbds_hmget_key
 
 #include <stdio.h>
+
+/* One call after another asks for the same process, thread or stream. A map keeps the index that it last found. */
+void *stbds_hmget_key(void *map, size_t size, void *key, size_t key_size, int mode);
+void *stbds_hmget_key(void *map, size_t size, void *key, size_t key_size, int mode)
+{
+    if (map && mode == STBDS_HM_BINARY && key_size == sizeof(uint64_t)) {
+        const stbds_array_header *header = stbds_header(STBDS_HASH_TO_ARR(map, size));
+        if ((size_t)header->temp < header->length - 1 && !memcmp((char *)map + header->temp * size, key, key_size))
+            return map;
+    }
+    return search_map(map, size, key, key_size, mode);
+}
 
 enum {
     BLOCK_BYTES = 64 * 1024,

@@ -1,6 +1,7 @@
 #include "effects/extents.h"
 
 #include "base/hash.h"
+#include "base/statistics.h"
 #include "cuda/memory_use.h"
 #include "effects/reach.h"
 #include "trace/queries/launches.h"
@@ -45,21 +46,32 @@ static int64_t boundary_key(struct model *model, const struct pointer_row *point
     return (int64_t)hash_bytes(0, likeness, sizeof likeness);
 }
 
-static void add_boundary(struct boundaries *boundaries, int64_t key, uint64_t address)
+static void add_boundary(struct boundaries *boundaries, struct number_entry **is_listed, int64_t key,
+                         uint64_t address)
 {
-    uint64_t *addresses = hmget(boundaries->addresses, key);
-    if (arrlen(addresses) && arrlast(addresses) == address)
+    uint64_t both = hash_number(key, (int64_t)address);
+    if (hmget(*is_listed, both))
         return;
+    hmput(*is_listed, both, true);
+    uint64_t *addresses = hmget(boundaries->addresses, key);
     arrput(addresses, address);
     hmput(boundaries->addresses, key, addresses);
 }
 
+/* Launches repeat their addresses, so it is quicker to sort the distinct ones than to have SQLite sort all. */
 static void list_boundaries(struct model *model, struct boundaries *boundaries)
 {
-    struct pointer_row pointer;
-    for (struct cursor *cursor = pointers_by_address(model_store(model)); cursor_next(cursor, &pointer);) {
-        add_boundary(boundaries, space_key(model, &pointer), pointer.address);
-        add_boundary(boundaries, boundary_key(model, &pointer), pointer.address);
+    struct number_entry *is_listed = NULL;
+    cursor_each(struct pointer_row, pointer, pointers_into_allocations(model_store(model))) {
+        int64_t space = space_key(model, &pointer), key = boundary_key(model, &pointer);
+        add_boundary(boundaries, &is_listed, space, pointer.address);
+        if (key != space)
+            add_boundary(boundaries, &is_listed, key, pointer.address);
+    }
+    hmfree(is_listed);
+    for (ptrdiff_t i = 0; i < hmlen(boundaries->addresses); i++) {
+        uint64_t *addresses = boundaries->addresses[i].value;
+        qsort(addresses, arrlenu(addresses), sizeof *addresses, compare_numbers);
     }
     boundaries->are_listed = true;
 }

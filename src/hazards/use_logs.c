@@ -19,13 +19,14 @@ static void compact(struct use_log *log, int64_t finished_tick)
                                 use->side.is_superseded,    (intptr_t)use->pieces.boxes,
                                 (intptr_t)use->early_waits, use->pointer ? use->side.work_id : 0};
         uint64_t key = hash_bytes(hash_bytes(0, kind, sizeof kind), &use->box, sizeof use->box);
-        if (hmget(seen, key))
+        ptrdiff_t kinds = hmlen(seen);
+        hmput(seen, key, true);
+        if (hmlen(seen) == kinds)
             continue;
         if (count - first >= MOST_USES / 2) {
             log->forgotten_tick = use->tick;
             break;
         }
-        hmput(seen, key, true);
         log->uses[--first] = *use;
     }
     arrdeln(log->uses, 0, first);

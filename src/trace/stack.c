@@ -7,6 +7,7 @@ struct stack stack_read(struct store *store, int64_t stack_id)
     struct stack stack = {.runtime_api = store_get(store, stack, stack_id)->runtime_api};
     size_t count;
     const struct stack_frame_row *entries = store_list(store, stack_frame, stack_id, &count);
+    arrsetcap(stack.frames, count);
     for (size_t i = 0; i < count; i++) {
         const struct frame_row *at = store_get(store, frame, entries[i].frame_id);
         arrput(stack.frames, ((struct frame){*at, store_get(store, module, at->module_id), entries[i].origin}));

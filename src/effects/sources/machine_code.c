@@ -147,6 +147,7 @@ static bool describe(struct model *model, void *state, struct work work, struct 
     effects->signals_unseen = directions->signals_loaded_address;
     size_t count;
     const struct pointer_row *words = store_list(model_store(model), pointer, work.id, &count);
+    arrsetcap(effects->touches, count);
     for (size_t i = 0; i < count; i++)
         add_word(&description, &words[i]);
     arr_each(pointer, directions->pointers)

@@ -22,9 +22,9 @@ int64_t count_launches_between(struct store *store, int64_t process_id, int64_t 
                       from_ns, to_ns, process_id, most);
 }
 
-struct cursor *pointers_by_address(struct store *store)
+struct cursor *pointers_into_allocations(struct store *store)
 {
-    return sql_scan(store, TABLE_pointer, "WHERE allocation_id ORDER BY address");
+    return sql_scan(store, TABLE_pointer, "WHERE allocation_id");
 }
 
 bool has_observations(struct store *store)

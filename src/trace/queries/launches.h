@@ -10,7 +10,7 @@ bool has_launch_with_unread_arguments(struct store *store);
 int64_t count_launches_between(struct store *store, int64_t process_id, int64_t from_ns, int64_t to_ns, int most);
 
 /* A cursor over struct pointer_row: the arguments that point into an allocation. */
-struct cursor *pointers_by_address(struct store *store);
+struct cursor *pointers_into_allocations(struct store *store);
 
 /* Whether --exact watched any launch. */
 bool has_observations(struct store *store);
