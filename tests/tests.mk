@@ -30,7 +30,7 @@ $(PROGRAMS)/plugin%.so: tests/programs/plugin.c | $(STANDIN_LIBS)
 PROFILER_PLUGINS := $(PROGRAMS)/profiler-plt.so $(PROGRAMS)/profiler-no-plt.so
 $(PROFILER_PLUGINS): $(PROGRAMS)/profiler-%.so: tests/programs/profiler_plugin.c | $(STANDIN_LIBS)
 	@mkdir -p $(@D)
-	$(BUILD_PROGRAM) -shared -fPIC -f$* -fno-sanitize=all -lcupti
+	$(BUILD_PROGRAM) -shared -fPIC -f$* -lcupti
 
 # chevrons-OPTIMIZATION-RUNTIME. The runtime `nvidia` is the real static one, which needs a GPU.
 CHEVRONS := $(foreach level,O0 O2,$(addprefix $(PROGRAMS)/chevrons-$(level)-,shared static nvidia))

@@ -98,6 +98,7 @@ struct stall {
     float share;      /* Of the samples; 0 if there are none. */
     enum thread_state state;
     bool is_input;     /* It waits for a data loader. */
+    bool awaits_batch; /* See stack_awaits_batch. */
     bool compiles;     /* The line that leads to the site makes the code that the site loads. */
     bool has_own_line; /* That line does not also lead to the site. */
 };

@@ -71,6 +71,8 @@ static void leave_out_tracer(const struct run *run, const struct step *step, str
     *in_call -= profiler_ns;
     /* Only a quarter of that delays the kernel. The rest passes while it is on its way. */
     own->submit_ns += step->kind == STEP_KERNEL ? profiler_ns - profiler_ns / 4 : 0;
+    if (step->kind == STEP_MEMSET || step->route == ROUTE_UPLOAD || step->route == ROUTE_DOWNLOAD)
+        own->follow_ns -= lesser(TIMESTAMPS_NS, greater(0, own->follow_ns));
 
     int64_t around_ns = run->program->shim_ns + (step_runs_on_gpu(step) ? typical->queries_ns : 0);
     own->gap_ns = greater(0, own->gap_ns - around_ns - run->program->steps[own->hook].check_ns);
@@ -93,7 +95,10 @@ static struct step_timing changed_timing(const struct run *run, const struct ste
     }
     if (run->without_tracer)
         leave_out_tracer(run, step, &own);
-    if (changed & CHANGE_NO_STALL)
+    /* A batch comes when the workers have it, however soon the loop asks. As traced, the gap says the same. */
+    if (changed & CHANGE_NO_STALL || !run->without_tracer)
+        own.paced_by = 0;
+    if (changed & CHANGE_NO_STALL || own.paced_by)
         own.gap_ns -= stalled_ns(run->program, step, own.gap_ns);
     if (step_is_gone(step, changed)) {
         own.call_ns = own.submit_ns = own.follow_ns = own.stalled_by = 0;
@@ -136,6 +141,9 @@ static void connect_step(struct run *run, const struct step *step, const struct 
     connect(run, instant_of(own->hook, POINT_RETURN), call, own->gap_ns);
     if (step->previous != own->hook)
         connect(run, instant_of(step->previous, POINT_RETURN), call, 0);
+    if (own->paced_by)
+        connect(run, instant_of(own->paced_by, POINT_CALL), call,
+                step->begin_ns - run->program->steps[own->paced_by].begin_ns);
     connect(run, call, back, own->call_ns);
     if (own->stalled_by)
         connect(run, instant_of(own->stalled_by, POINT_DONE), back, own->call_ns);

@@ -8,7 +8,9 @@ enum {
     CLOCK_ERROR_NS = 20 * 1000,
     POLL_NS = 200 * 1000, /* A query so soon after the work's end was probably the last of a loop. */
     LOAD_NS = 2 * 1000 * 1000,
-    QUEUE_DEPTH = 1024, /* Of unfinished work in a stream, before a launch blocks. */
+    SHORTEST_BATCH_WAIT_NS = 1000 * 1000,
+    STARVED_PERCENT = 25, /* Of an iteration. A shorter wait may get no finding, and must not hide the others. */
+    QUEUE_DEPTH = 1024,   /* Of unfinished work in a stream, before a launch blocks. */
     LONG_BACKLOG = 128,
     DEFAULT_QUEUES = 8,
     /* For a run that has no example. */
@@ -107,6 +109,36 @@ static void find_hooks(struct survey *survey)
             arrput(open, id_of(program, step));
     }
     arrfree(open);
+}
+
+/* How long the thread waited for a loader's workers before the step. */
+static int64_t batch_wait_ns(const struct program *program, const struct step *step)
+{
+    const struct stall *stall = &program->sites[step->site].stall;
+    return step->phase && stall->awaits_batch && stall->state == THREAD_BLOCKED
+               ? stalled_ns(program, step, step->begin_ns - program->steps[step->previous].return_ns)
+               : 0;
+}
+
+/* A loader that the loop waits for in one iteration after another has nothing in stock, so its workers set the
+ * pace. A rarer wait may be for the start of an epoch, and says nothing of the iterations since the last. */
+static void find_paces(struct survey *survey)
+{
+    const struct program *program = survey->program;
+    const struct step *last = NULL;
+    int64_t iterations = 0;
+    steps_each(step, program) {
+        if (last && (step->phase != last->phase || iterations > 1))
+            last = NULL;
+        int64_t wait_ns = batch_wait_ns(program, step);
+        if (wait_ns >= SHORTEST_BATCH_WAIT_NS) {
+            if (last && wait_ns >= (step->begin_ns - last->begin_ns) / 100 * STARVED_PERCENT)
+                survey->timing->steps[id_of(program, step)].paced_by = id_of(program, last);
+            last = step;
+            iterations = 0;
+        }
+        iterations += step->begins_iteration;
+    }
 }
 
 static void measure_call(struct survey *survey, const struct step *step, struct step_timing *own)
@@ -254,6 +286,7 @@ struct timing timing_measure(const struct program *program)
     find_ends(&survey, as_is.links);
     find_typical(&survey);
     find_hooks(&survey);
+    find_paces(&survey);
     find_holds(&survey);
     steps_each(step, program) {
         struct step_timing *own = &timing.steps[id_of(program, step)];

@@ -19,6 +19,7 @@ struct step_timing {
     int64_t done_ns;   /* As recorded, or as inferred for a step that has no GPU time. */
     step_id hook, held_by;
     step_id stalled_by; /* Work that the call waits for although it asks for no wait. */
+    step_id paced_by;   /* The call after the last wait for a batch, if this one follows the next such wait. */
     enum hold hold : 8;
     bool was_held;       /* The hold decided its start. */
     bool stalls_to_load; /* Otherwise, a stall is for room in a full queue. */
@@ -39,6 +40,7 @@ struct timing {
 enum {
     PROFILER_PERCENT = 28,    /* Of a typical launch call under CUPTI. */
     MOST_REFILL_PERCENT = 20, /* Of the host code between two calls. */
+    TIMESTAMPS_NS = 600,      /* The least by which CUPTI holds up the GPU at a memset, an upload or a download. */
     TOLERANCE_NS = 100 * 1000 /* A delay up to this is latency. A longer one has a cause, or is left out. */
 };
 

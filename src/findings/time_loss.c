@@ -210,6 +210,7 @@ void time_loss_finish(struct arena *arena, struct finding *finding, const struct
     caveats_explain(arena, finding, runners);
     if (finding->has_saving &&
         finding->last_saving_ns > finding->saving_ns + greater(LEAST_SAVING_NS, finding->saving_ns / 4))
-        arrput(finding->details, arena_format(arena, "once the other fixes are made, this one saves %s",
-                                              format_duration(finding->last_saving_ns).text));
+        arrins(finding->details, 0,
+               arena_format(arena, "once the other fixes are made, this one saves %s",
+                            format_duration(finding->last_saving_ns).text));
 }

@@ -33,7 +33,7 @@ static const char *ranks_remark(struct arena *arena, const int64_t *ranks)
 const char **remarks_of(struct arena *arena, const struct finding *finding)
 {
     const char **remarks = NULL;
-    if (finding->step_saving_ns)
+    if (finding->step_saving_ns && 100 * finding->step_share > 0.5) /* Less would read as 0%. */
         arrput(remarks, arena_format(arena, "saves: %s a step (%.0f%%), %s in all",
                                      format_duration(finding->step_saving_ns).text, 100 * finding->step_share,
                                      format_duration(finding->saving_ns).text));

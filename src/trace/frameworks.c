@@ -173,6 +173,11 @@ bool stack_receives_batch(const struct stack *stack)
     return has_python_function(stack, "*", "_try_get_data") && stack_loads_data(stack);
 }
 
+bool stack_awaits_batch(const struct stack *stack)
+{
+    return stack_receives_batch(stack) && !has_python_file(stack, "/torch/multiprocessing/reductions.py");
+}
+
 bool stack_fetches_value(const struct stack *stack)
 {
     return has_python_function(stack, "*/jax/_src/array.py", "_value");
@@ -186,6 +191,12 @@ bool stack_is_in_trainer(const struct stack *stack)
 bool stack_is_in_generate(const struct stack *stack)
 {
     return has_python_file(stack, "/transformers/generation/utils.py");
+}
+
+bool stack_runs_model(const struct stack *stack)
+{
+    return has_python_function(stack, "*/torch/nn/modules/module.py", "_call_impl") ||
+           has_python_file(stack, "/torch/autograd/__init__.py");
 }
 
 bool stack_is_in_cudnn_attention(const struct stack *stack)

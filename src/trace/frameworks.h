@@ -32,12 +32,16 @@ bool stack_is_compilers(const struct stack *stack);
 bool stack_loads_data(const struct stack *stack);
 /* Whether it takes that batch from the loader's workers. */
 bool stack_receives_batch(const struct stack *stack);
+/* Whether, in that, it is not yet fetching the tensors of a batch that has come, which may block too. */
+bool stack_awaits_batch(const struct stack *stack);
 /* Whether it fetches the value of an array of JAX's, as float() and np.asarray() do. */
 bool stack_fetches_value(const struct stack *stack);
 /* Whether Hugging Face's Trainer runs the loop. */
 bool stack_is_in_trainer(const struct stack *stack);
 /* Whether its generate() does. */
 bool stack_is_in_generate(const struct stack *stack);
+/* Whether the call is of a PyTorch model's forward or backward pass. */
+bool stack_runs_model(const struct stack *stack);
 bool stack_is_in_cudnn_attention(const struct stack *stack);
 
 enum mpi_nesting {

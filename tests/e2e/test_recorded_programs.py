@@ -1,5 +1,7 @@
 """Reports on traces of real PyTorch, JAX and NCCL programs. fixtures/record-programs made them."""
 
+import re
+
 import pytest
 from harness import change
 
@@ -123,6 +125,63 @@ def test_a_library_that_runs_a_launch_bound_loop_is_told_its_option(bench, file,
     change(trace.path, moved, file)
     [finding] = trace.findings("launch-bound")
     assert option in finding["fix"]
+
+
+def test_generates_option_saves_only_the_launches_of_the_model(bench):
+    trace = recorded(bench, "generate_launches")
+    [finding] = trace.savings()
+    assert [site["role"] for site in finding["sites"]] == ["launch", "obstacle"]
+    assert "static cache" in " ".join(finding["details"])
+    change(trace.path, "UPDATE raw_frames SET file = replace(file, 'generation/utils.py', 'another_loop.py')")
+    [whole_step] = trace.savings()
+    # Sampling and the stopping criteria take about a sixth of the recorded step.
+    assert finding["saving_ns"] / whole_step["saving_ns"] == pytest.approx(5 / 6, abs=0.05)
+
+
+def pinning_share(trace):
+    """Of the time for which the batches' copies held the host."""
+    [finding] = [finding for finding in trace.savings() if finding["rule"] == "pageable-copy"]
+    return finding["saving_ns"] / 1e6 / float(re.search(r"held the host for ([\d.]+) ms", finding["message"])[1])
+
+
+def test_other_fixes_save_nothing_while_a_loaders_workers_set_the_pace(bench):
+    trace = recorded(bench, "lightning")
+    stall, pinning = trace.savings()
+    assert (stall["rule"], pinning["rule"]) == ("host-stall", "pageable-copy")
+    assert pinning_share(trace) < 0.2
+    assert pinning["details"][0].startswith("once the other fixes are made")
+    assert "(0%)" not in text_of(trace)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "UPDATE raw_host_samples SET state = 'running'",
+        "UPDATE raw_frames SET file = '/torch/multiprocessing/reductions.py' WHERE file LIKE '%/connection.py'",
+    ],
+    ids=["computing", "fetching its tensors"],
+)
+def test_a_thread_that_is_busy_with_its_batch_hides_no_saving(bench, edit):
+    trace = recorded(bench, "lightning")
+    change(trace.path, edit)
+    assert pinning_share(trace) > 0.8
+
+
+@pytest.mark.parametrize(("which", "left_ns"), [("number % 3", 100_000), ("1", 2_000_000)], ids=["rare", "short"])
+def test_a_loader_that_nearly_keeps_up_hides_no_saving(bench, which, left_ns):
+    trace = recorded(bench, "lightning")
+    taken_out = "(SELECT total(ns) FROM gone WHERE end_ns <= {})".format
+    change(  # These waits for a batch lose all but their first `left_ns`.
+        trace.path,
+        "CREATE TEMP TABLE gone AS SELECT * FROM (SELECT *, row_number() OVER () AS number FROM"
+        f"    (SELECT start_ns AS end_ns, start_ns - lag(start_ns + duration_ns) OVER (ORDER BY id) - {left_ns} AS ns"
+        f"     FROM raw_calls) WHERE ns BETWEEN 20e6 AND 60e6) WHERE {which};"
+        "DELETE FROM raw_host_samples WHERE (SELECT 1 FROM gone WHERE time_ns BETWEEN end_ns - ns AND end_ns);"
+        f"UPDATE raw_host_samples SET time_ns = time_ns - {taken_out('time_ns')};"
+        f"UPDATE raw_activities SET start_ns = start_ns - {taken_out('start_ns')};"
+        f"UPDATE raw_calls SET start_ns = start_ns - {taken_out('start_ns')}",
+    )
+    assert pinning_share(trace) > 0.8
 
 
 def test_a_launch_bound_loop_counts_once_for_each_step(bench):

@@ -52,9 +52,12 @@ static void add_sample(struct tally *tally, struct program *program, const struc
     int64_t stack_ns = hmget(tally->ns_of_stack, stack_key) + sample->duration_ns;
     if (stack_ns > suspect.example_ns) {
         suspect.example_ns = stack_ns;
-        suspect.stall = (struct stall){
-            line ? sample->stack_id : 0, line ? (int32_t)(line - stack->frames) : 0, .is_input = is_input,
-            .compiles = step->loads_code && line && !parting && !is_input, .has_own_line = line && parting};
+        suspect.stall = (struct stall){line ? sample->stack_id : 0,
+                                       line ? (int32_t)(line - stack->frames) : 0,
+                                       .is_input = is_input,
+                                       .awaits_batch = stack_awaits_batch(stack),
+                                       .compiles = step->loads_code && line && !parting && !is_input,
+                                       .has_own_line = line && parting};
     }
     int64_t site_ns = hmget(tally->ns_of_site, step->site) + sample->duration_ns;
     hmput(tally->ns_of_stack, stack_key, stack_ns);

@@ -23,12 +23,32 @@ static bool stops_capture(const struct step *step)
            step->kind == STEP_ALLOCATE || step->kind == STEP_FREE || step->kind == STEP_GRAPH;
 }
 
+/* Where a library runs the loop, its option captures the model, and not the sampling or the optimizer around it. */
+static bool is_left_out_by_option(const struct stack *stack)
+{
+    return (stack_is_in_generate(stack) || stack_is_in_trainer(stack)) && !stack_runs_model(stack);
+}
+
+struct run_finder {
+    const struct program *program;
+    const struct timing *timing;
+    struct number_entry *is_left_out; /* By stack. */
+};
+
+static bool can_be_captured(struct run_finder *finder, const struct step *step)
+{
+    if (hmgeti(finder->is_left_out, step->stack_id) < 0)
+        hmput(finder->is_left_out, step->stack_id,
+              is_left_out_by_option(model_stack(finder->program->model, step->stack_id)));
+    return !stops_capture(step) && !hmget(finder->is_left_out, step->stack_id);
+}
+
 /* A graph takes the place of the framework's dispatch, but not of longer host code, or of the wait for a batch. */
-static bool goes_on(const struct cause_finder *finder, const struct step *step)
+static bool goes_on(struct run_finder *finder, const struct step *step)
 {
     const struct program *program = finder->program;
     return step < program->steps + arrlen(program->steps) && step->phase == step[-1].phase &&
-           !stops_capture(step) && step->route != ROUTE_UPLOAD &&
+           can_be_captured(finder, step) && step->route != ROUTE_UPLOAD &&
            (!step->begins_iteration || step[-1].begins_iteration) &&
            finder->timing->steps[id_of(program, step)].gap_ns <= LONGEST_DISPATCH_NS;
 }
@@ -39,7 +59,7 @@ struct run {
     int64_t launches, idle_ns;
 };
 
-static struct run run_from(const struct cause_finder *finder, const struct step *first)
+static struct run run_from(struct run_finder *finder, const struct step *first)
 {
     struct run run = {first, first, 1};
     for (int64_t done_ns = first->done_ns; goes_on(finder, run.last + 1);) {
@@ -91,14 +111,16 @@ static void find_causes(struct cause_finder *finder)
     struct arena arena = {0};
     MAP_OF(struct phase_runs *) phases = NULL;
     struct steady_state *states = steady_states_of(program);
+    struct run_finder runs = {program, finder->timing};
     const struct step *run_end = program->steps;
     steps_each(step, program) {
         if (!finder->timing || !step->phase)
             continue;
         struct phase_runs *phase = map_state(&arena, phases, step->phase);
-        if (step <= run_end || !step_has_times(step) || stops_capture(step) || !is_own_code(program, step))
+        if (step <= run_end || !step_has_times(step) || !is_own_code(program, step) ||
+            !can_be_captured(&runs, step))
             continue;
-        struct run run = run_from(finder, step);
+        struct run run = run_from(&runs, step);
         run_end = run.last;
         if (run.launches >= SHORTEST_RUN) {
             arrput(phase->runs, run);
@@ -110,6 +132,7 @@ static void find_causes(struct cause_finder *finder)
         arrfree(phase->runs);
     }
     hmfree(phases);
+    hmfree(runs.is_left_out);
     arrfree(states);
     arena_free(&arena);
 }
@@ -168,7 +191,8 @@ static void add_obstacles(const struct time_loss *loss, struct iteration iterati
          step++) {
         const struct step *blamed =
             step->kind == STEP_SYNC && step->companion ? &loss->replay->program->steps[step->companion] : step;
-        if (!stops_capture(step) || step->kind == STEP_GRAPH || hmget(is_told, blamed->site))
+        if (!stops_capture(step) || step->kind == STEP_GRAPH || hmget(is_told, blamed->site) ||
+            is_left_out_by_option(stack_of(loss->ctx, step)))
             continue;
         hmput(is_told, blamed->site, true);
         const char *what = step->kind == STEP_ALLOCATE ? "allocates"
@@ -222,6 +246,15 @@ static const char *fix_of(const struct time_loss *loss, bool has_obstacles)
     return has_obstacles ? format_text(loss->ctx, "%s %s", fix, fix_text(FIX_SPLIT_GRAPH, loss->language)) : fix;
 }
 
+static const char *condition_of(const struct time_loss *loss, struct iteration iteration)
+{
+    if (stack_is_in_generate(stack_of(loss->ctx, loss->step)))
+        return "conditional: a static cache takes memory for the longest sequence, and the first call compiles";
+    return shapes_vary(loss->replay->program, iteration)
+               ? "conditional: the kernels or their grids differ from step to step, so pad the shapes to fixed ones"
+               : "conditional: a graph repeats its addresses and its arguments, so each step has to use the same";
+}
+
 static void describe(const struct time_loss *loss)
 {
     struct rule_context *ctx = loss->ctx;
@@ -247,10 +280,7 @@ static void describe(const struct time_loss *loss)
     add_obstacles(loss, iteration);
     finding->fix = fix_of(loss, arrlen(finding->sites) > 1);
     finding->is_conditional = true;
-    arrput(finding->details,
-           shapes_vary(loss->replay->program, iteration)
-               ? "conditional: the kernels or their grids differ from step to step, so pad the shapes to fixed ones"
-               : "conditional: a graph repeats its addresses and its arguments, so each step has to use the same");
+    arrput(finding->details, condition_of(loss, iteration));
 }
 
 const struct rule rule_launch_bound = {
@@ -262,7 +292,8 @@ const struct rule rule_launch_bound = {
     .limits = "It takes runs of eight or more launches in a step that repeats ten times, and a GPU that idles "
               "inside them for a "
               "quarter of the time. "
-              "The saving is that of a graph. It leaves host code of over 250 us in place, so it can be too low. "
+              "The saving is that of a graph, which under generate() or a Trainer holds only the model. It leaves "
+              "host code of over 250 us in place, so it can be too low. "
               "Fused kernels may gain more.",
     .find_causes = find_causes,
     .describe = describe,
