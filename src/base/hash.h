@@ -12,6 +12,13 @@ static inline uint64_t hash_number(uint64_t seed, int64_t number)
     return hash_bytes(seed, &number, sizeof number);
 }
 
+/* For a key with an address in it. XXH3 only XORs its seed into one word, so as a seed and a number, two such
+ * pairs can cancel out. */
+static inline uint64_t hash_both(uint64_t one, uint64_t other)
+{
+    return hash_bytes(0, (const uint64_t[]){one, other}, 2 * sizeof one);
+}
+
 /* Not XXH3. It is for the shim's busiest paths, where a call to that would miss the instruction cache. */
 static inline uint64_t hash_pair(uint64_t one, uint64_t other)
 {

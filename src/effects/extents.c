@@ -49,7 +49,7 @@ static int64_t boundary_key(struct model *model, const struct pointer_row *point
 static void add_boundary(struct boundaries *boundaries, struct number_entry **is_listed, int64_t key,
                          uint64_t address)
 {
-    uint64_t both = hash_number(key, (int64_t)address);
+    uint64_t both = hash_both(key, address);
     if (hmget(*is_listed, both))
         return;
     hmput(*is_listed, both, true);

@@ -42,12 +42,12 @@ void tensor_maps_apply(struct tensor_maps *maps, struct store *store, const stru
     if (map->sizes)
         hmput(maps->shapes, shape, map->work_id);
     struct box box = box_of(store_get(store, tensor_map, hmget(maps->shapes, shape)), map->address);
-    hmput(maps->boxes, (int64_t)hash_number(call->process->id, map->address), box);
+    hmput(maps->boxes, (int64_t)hash_both(call->process->id, map->address), box);
 }
 
 struct box tensor_map_at(struct tensor_maps *maps, int64_t process_id, uint64_t address)
 {
-    struct box box = hmget(maps->boxes, (int64_t)hash_number(process_id, (int64_t)address));
+    struct box box = hmget(maps->boxes, (int64_t)hash_both(process_id, address));
     return box.start < box.end ? box : (struct box){0};
 }
 

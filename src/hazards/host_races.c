@@ -56,9 +56,9 @@ static bool was_no_poll(struct host_races *state, struct store *store, uint64_t 
     struct memory_op_row row;
     for (struct cursor *cursor = state->has_read_notes ? NULL : touches_with_flag(store, TOUCH_WAS_NO_POLL);
          cursor && cursor_next(cursor, &row);)
-        hmput(state->stale_reads, hash_number(row.address, row.value), true);
+        hmput(state->stale_reads, hash_both(row.address, row.value), true);
     state->has_read_notes = true;
-    return hmget(state->stale_reads, hash_number(address, time_ns));
+    return hmget(state->stale_reads, hash_both(address, time_ns));
 }
 
 /* An observed use has no pointer of its own. That which the launch has nearest below the address stands for it. */

@@ -92,7 +92,7 @@ static void count_targets(struct search *search)
         struct series *series = series_of(search, step);
         struct reach_span target = end_of(step, DIRECTION_WRITE);
         int64_t free_id = hmget(search->freed_by, target.space);
-        uint64_t key = hash_number((uintptr_t)series, (int64_t)target.start);
+        uint64_t key = hash_both((uintptr_t)series, target.start);
         series->targets += !hmget(is_counted, key) && (!free_id || free_id > series->last);
         hmput(is_counted, key, true);
     }
