@@ -9,8 +9,9 @@ enum {
     POLL_NS = 200 * 1000, /* A query so soon after the work's end was probably the last of a loop. */
     LOAD_NS = 2 * 1000 * 1000,
     SHORTEST_BATCH_WAIT_NS = 1000 * 1000,
-    STARVED_PERCENT = 25, /* Of an iteration. A shorter wait may get no finding, and must not hide the others. */
-    QUEUE_DEPTH = 1024,   /* Of unfinished work in a stream, before a launch blocks. */
+    STARVED_PERCENT = 25, /* Since the last wait. Less may get no finding, and must not hide the others. */
+    MOST_WORKERS = 16,
+    QUEUE_DEPTH = 1024, /* Of unfinished work in a stream, before a launch blocks. */
     LONG_BACKLOG = 128,
     DEFAULT_QUEUES = 8,
     /* For a run that has no example. */
@@ -120,20 +121,20 @@ static int64_t batch_wait_ns(const struct program *program, const struct step *s
                : 0;
 }
 
-/* A loader that the loop waits for in one iteration after another has nothing in stock, so its workers set the
- * pace. A rarer wait may be for the start of an epoch, and says nothing of the iterations since the last. */
+/* A loader that the loop keeps waiting for has nothing in stock, so its workers set the pace. They tend to finish
+ * together, with a batch each. A rarer wait may be for the start of an epoch, and says nothing of the pace. */
 static void find_paces(struct survey *survey)
 {
     const struct program *program = survey->program;
     const struct step *last = NULL;
     int64_t iterations = 0;
     steps_each(step, program) {
-        if (last && (step->phase != last->phase || iterations > 1))
+        if (last && (step->phase != last->phase || iterations > MOST_WORKERS))
             last = NULL;
         int64_t wait_ns = batch_wait_ns(program, step);
-        if (wait_ns >= SHORTEST_BATCH_WAIT_NS) {
-            if (last && wait_ns >= (step->begin_ns - last->begin_ns) / 100 * STARVED_PERCENT)
-                survey->timing->steps[id_of(program, step)].paced_by = id_of(program, last);
+        if (wait_ns >= SHORTEST_BATCH_WAIT_NS &&
+            (!last || wait_ns >= (step->begin_ns - last->begin_ns) / 100 * STARVED_PERCENT)) {
+            survey->timing->steps[id_of(program, step)].paced_by = last ? id_of(program, last) : 0;
             last = step;
             iterations = 0;
         }

@@ -19,7 +19,7 @@ struct step_timing {
     int64_t done_ns;   /* As recorded, or as inferred for a step that has no GPU time. */
     step_id hook, held_by;
     step_id stalled_by; /* Work that the call waits for although it asks for no wait. */
-    step_id paced_by;   /* The call after the last wait for a batch, if this one follows the next such wait. */
+    step_id paced_by;   /* If a starved loader's batch came just before the call: where the one before it came. */
     enum hold hold : 8;
     bool was_held;       /* The hold decided its start. */
     bool stalls_to_load; /* Otherwise, a stall is for room in a full queue. */

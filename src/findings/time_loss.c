@@ -211,6 +211,6 @@ void time_loss_finish(struct arena *arena, struct finding *finding, const struct
     if (finding->has_saving &&
         finding->last_saving_ns > finding->saving_ns + greater(LEAST_SAVING_NS, finding->saving_ns / 4))
         arrins(finding->details, 0,
-               arena_format(arena, "once the other fixes are made, this one saves %s",
+               arena_format(arena, "once the other fixes are made, this one saves %s in all",
                             format_duration(finding->last_saving_ns).text));
 }

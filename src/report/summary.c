@@ -38,7 +38,8 @@ const char **remarks_of(struct arena *arena, const struct finding *finding)
                                      format_duration(finding->step_saving_ns).text, 100 * finding->step_share,
                                      format_duration(finding->saving_ns).text));
     else if (finding->has_saving)
-        arrput(remarks, arena_format(arena, "saves: %s", format_duration(finding->saving_ns).text));
+        arrput(remarks, arena_format(arena, "saves: %s%s", format_duration(finding->saving_ns).text,
+                                     finding->step_saving_ns ? " in all" : ""));
     arr_each(detail, finding->details)
         arrput(remarks, *detail);
     if (finding->tests)

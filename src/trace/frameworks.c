@@ -183,20 +183,30 @@ bool stack_fetches_value(const struct stack *stack)
     return has_python_function(stack, "*/jax/_src/array.py", "_value");
 }
 
+static const char TRAINER_FILE[] = "/transformers/trainer.py",
+                  GENERATE_FILE[] = "/transformers/generation/utils.py";
+
 bool stack_is_in_trainer(const struct stack *stack)
 {
-    return has_python_file(stack, "/transformers/trainer.py");
+    return has_python_file(stack, TRAINER_FILE);
 }
 
 bool stack_is_in_generate(const struct stack *stack)
 {
-    return has_python_file(stack, "/transformers/generation/utils.py");
+    return has_python_file(stack, GENERATE_FILE);
 }
 
-bool stack_runs_model(const struct stack *stack)
+/* The innermost frame decides, since a module may itself call generate(). */
+bool stack_is_around_model(const struct stack *stack)
 {
-    return has_python_function(stack, "*/torch/nn/modules/module.py", "_call_impl") ||
-           has_python_file(stack, "/torch/autograd/__init__.py");
+    arr_each(frame, stack->frames) {
+        const char *file = frame_is_python(frame) ? frame->at.file : "";
+        if (strstr(file, "/torch/nn/modules/module.py") || strstr(file, "/torch/autograd/__init__.py"))
+            return false;
+        if (strstr(file, TRAINER_FILE) || strstr(file, GENERATE_FILE))
+            return true;
+    }
+    return false;
 }
 
 bool stack_is_in_cudnn_attention(const struct stack *stack)

@@ -40,8 +40,8 @@ bool stack_fetches_value(const struct stack *stack);
 bool stack_is_in_trainer(const struct stack *stack);
 /* Whether its generate() does. */
 bool stack_is_in_generate(const struct stack *stack);
-/* Whether the call is of a PyTorch model's forward or backward pass. */
-bool stack_runs_model(const struct stack *stack);
+/* Whether one of those two makes the call outside the model's forward and backward pass, as for an optimizer. */
+bool stack_is_around_model(const struct stack *stack);
 bool stack_is_in_cudnn_attention(const struct stack *stack);
 
 enum mpi_nesting {

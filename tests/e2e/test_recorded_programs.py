@@ -138,6 +138,22 @@ def test_generates_option_saves_only_the_launches_of_the_model(bench):
     assert finding["saving_ns"] / whole_step["saving_ns"] == pytest.approx(5 / 6, abs=0.05)
 
 
+def test_generate_inside_a_module_leaves_out_as_much(bench):
+    trace = recorded(bench, "generate_launches")
+    [before] = trace.savings()
+    change(trace.path, "UPDATE raw_frames SET file = replace(file, 'utils/_contextlib.py', 'nn/modules/module.py')")
+    assert trace.savings()[0]["saving_ns"] == before["saving_ns"]
+
+
+def test_launches_around_a_trainers_model_are_not_priced_but_keep_the_finding(bench):
+    trace = recorded(bench, "gpt2")
+    [whole] = trace.findings("launch-bound")
+    change(trace.path, "UPDATE raw_frames SET file = replace(file, 'nn/modules/module.py', 'transformers/trainer.py')")
+    [backward] = trace.findings("launch-bound")
+    assert 0.2 < backward["saving_ns"] / whole["saving_ns"] < 0.7
+    assert "compiles only the model" in " ".join(backward["details"])
+
+
 def pinning_share(trace):
     """Of the time for which the batches' copies held the host."""
     [finding] = [finding for finding in trace.savings() if finding["rule"] == "pageable-copy"]
@@ -151,6 +167,8 @@ def test_other_fixes_save_nothing_while_a_loaders_workers_set_the_pace(bench):
     assert pinning_share(trace) < 0.2
     assert pinning["details"][0].startswith("once the other fixes are made")
     assert "(0%)" not in text_of(trace)
+    assert "without it the wait is longer" in stall["details"][0]
+    assert "4 times the batches" in stall["details"][1]
 
 
 @pytest.mark.parametrize(
@@ -167,21 +185,26 @@ def test_a_thread_that_is_busy_with_its_batch_hides_no_saving(bench, edit):
     assert pinning_share(trace) > 0.8
 
 
-@pytest.mark.parametrize(("which", "left_ns"), [("number % 3", 100_000), ("1", 2_000_000)], ids=["rare", "short"])
-def test_a_loader_that_nearly_keeps_up_hides_no_saving(bench, which, left_ns):
+@pytest.mark.parametrize(
+    ("wait_ms", "sets_pace"),
+    [("2", False), ("iif(number IN (5, 23), 400, 0.1)", False), ("iif(number % 4, 0.1, 160)", True)],
+    ids=["short waits", "starts of epochs", "four starved workers"],
+)
+def test_which_waits_for_a_loader_set_the_pace(bench, wait_ms, sets_pace):
     trace = recorded(bench, "lightning")
-    taken_out = "(SELECT total(ns) FROM gone WHERE end_ns <= {})".format
-    change(  # These waits for a batch lose all but their first `left_ns`.
+    shift = "(SELECT total(new_ns - ns) FROM waits WHERE end_ns <= {})".format
+    change(  # The first four of these pauses are in the set-up.
         trace.path,
-        "CREATE TEMP TABLE gone AS SELECT * FROM (SELECT *, row_number() OVER () AS number FROM"
-        f"    (SELECT start_ns AS end_ns, start_ns - lag(start_ns + duration_ns) OVER (ORDER BY id) - {left_ns} AS ns"
-        f"     FROM raw_calls) WHERE ns BETWEEN 20e6 AND 60e6) WHERE {which};"
-        "DELETE FROM raw_host_samples WHERE (SELECT 1 FROM gone WHERE time_ns BETWEEN end_ns - ns AND end_ns);"
-        f"UPDATE raw_host_samples SET time_ns = time_ns - {taken_out('time_ns')};"
-        f"UPDATE raw_activities SET start_ns = start_ns - {taken_out('start_ns')};"
-        f"UPDATE raw_calls SET start_ns = start_ns - {taken_out('start_ns')}",
+        f"CREATE TEMP TABLE waits AS SELECT *, 1e6 * {wait_ms} AS new_ns FROM (SELECT *, row_number() OVER () AS number"
+        "    FROM (SELECT start_ns AS end_ns, start_ns - lag(start_ns + duration_ns) OVER (ORDER BY id) AS ns"
+        "          FROM raw_calls) WHERE ns BETWEEN 20e6 AND 60e6);"
+        "DELETE FROM raw_host_samples"
+        "    WHERE (SELECT 1 FROM waits WHERE time_ns BETWEEN end_ns - ns + new_ns AND end_ns);"
+        f"UPDATE raw_host_samples SET time_ns = time_ns + {shift('time_ns')};"
+        f"UPDATE raw_activities SET start_ns = start_ns + {shift('start_ns')};"
+        f"UPDATE raw_calls SET start_ns = start_ns + {shift('start_ns')}",
     )
-    assert pinning_share(trace) > 0.8
+    assert pinning_share(trace) == pytest.approx(0 if sets_pace else 1, abs=0.4)
 
 
 def test_a_launch_bound_loop_counts_once_for_each_step(bench):

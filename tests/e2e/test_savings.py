@@ -319,6 +319,18 @@ def test_saving_is_what_the_fix_gained_on_a_real_gpu(bench, case, rule, gain_ms)
     ] == expected
 
 
+def test_saving_leaves_out_what_timing_a_small_copy_costs_the_gpu(bench):
+    trace = recorded(bench, "row_by_row_upload")
+    change(  # The GPU takes 10 us from one copy to the next, so the host is never what it waits for.
+        trace,
+        "UPDATE raw_activities SET start_ns = first.start_ns + 10000 * (raw_activities.call_id - first.id)"
+        " FROM (SELECT min(id) AS id, start_ns + 20000 AS start_ns FROM calls WHERE action = 'copy') AS first"
+        " WHERE call_id >= first.id",
+    )
+    # The host code between two copies stays, and takes about 200 ns.
+    assert trace.savings()[0]["step_saving_ns"] == pytest.approx(10_000 - 600 - 200, abs=100)
+
+
 def test_free_that_mostly_waits_is_worded_as_a_wait(bench):
     [finding] = recorded(bench, "free_stalls_streams").savings()
     assert finding["message"].startswith("cudaFree waits for kernel `fill`")

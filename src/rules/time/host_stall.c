@@ -177,10 +177,13 @@ static void describe(const struct time_loss *loss)
     if (stall->compiles)
         return;
     /* A loader's workers already run during the rest of the step, and other host code does not. */
-    int64_t rest_ns = greater(1, site.loop.time_ns - site.idle_ns);
+    int64_t rest_ns =
+        greater(1, site.loop.time_ns - greater(site.idle_ns, stall->is_input ? loss->cause->steady_saving_ns : 0));
     int64_t times = ((stall->is_input ? site.loop.time_ns : site.pause_ns) + rest_ns - 1) / rest_ns;
     finding->is_conditional = true;
     finding->is_out_of_reach = may_be_meant(stall);
+    if (stall->awaits_batch && loss->cause->steady_saving_ns > site.pause_ns)
+        arrput(finding->details, "recording slows the rest of the step, so without it the wait is longer");
     if (may_be_meant(stall))
         arrput(finding->details,
                "conditional: a loop that waits on purpose, for a request or a clock, has nothing to fix");

@@ -23,24 +23,19 @@ static bool stops_capture(const struct step *step)
            step->kind == STEP_ALLOCATE || step->kind == STEP_FREE || step->kind == STEP_GRAPH;
 }
 
-/* Where a library runs the loop, its option captures the model, and not the sampling or the optimizer around it. */
-static bool is_left_out_by_option(const struct stack *stack)
-{
-    return (stack_is_in_generate(stack) || stack_is_in_trainer(stack)) && !stack_runs_model(stack);
-}
-
 struct run_finder {
     const struct program *program;
     const struct timing *timing;
     struct number_entry *is_left_out; /* By stack. */
 };
 
-static bool can_be_captured(struct run_finder *finder, const struct step *step)
+/* Where a library runs the loop, its option captures the model, and not the sampling or the optimizer around it. */
+static bool is_left_out(struct run_finder *finder, const struct step *step)
 {
     if (hmgeti(finder->is_left_out, step->stack_id) < 0)
         hmput(finder->is_left_out, step->stack_id,
-              is_left_out_by_option(model_stack(finder->program->model, step->stack_id)));
-    return !stops_capture(step) && !hmget(finder->is_left_out, step->stack_id);
+              stack_is_around_model(model_stack(finder->program->model, step->stack_id)));
+    return hmget(finder->is_left_out, step->stack_id);
 }
 
 /* A graph takes the place of the framework's dispatch, but not of longer host code, or of the wait for a batch. */
@@ -48,7 +43,8 @@ static bool goes_on(struct run_finder *finder, const struct step *step)
 {
     const struct program *program = finder->program;
     return step < program->steps + arrlen(program->steps) && step->phase == step[-1].phase &&
-           can_be_captured(finder, step) && step->route != ROUTE_UPLOAD &&
+           !stops_capture(step) && step->route != ROUTE_UPLOAD &&
+           is_left_out(finder, step) == is_left_out(finder, step - 1) &&
            (!step->begins_iteration || step[-1].begins_iteration) &&
            finder->timing->steps[id_of(program, step)].gap_ns <= LONGEST_DISPATCH_NS;
 }
@@ -77,7 +73,7 @@ static struct run run_from(struct run_finder *finder, const struct step *first)
 
 struct phase_runs {
     struct run *runs; /* An stb_ds array. */
-    int64_t idle_ns;
+    int64_t idle_ns;  /* Also in the runs that are left out. */
 };
 
 static void propose_graphs(struct cause_finder *finder, const struct phase_runs *phase,
@@ -117,15 +113,15 @@ static void find_causes(struct cause_finder *finder)
         if (!finder->timing || !step->phase)
             continue;
         struct phase_runs *phase = map_state(&arena, phases, step->phase);
-        if (step <= run_end || !step_has_times(step) || !is_own_code(program, step) ||
-            !can_be_captured(&runs, step))
+        if (step <= run_end || !step_has_times(step) || stops_capture(step) || !is_own_code(program, step))
             continue;
         struct run run = run_from(&runs, step);
         run_end = run.last;
-        if (run.launches >= SHORTEST_RUN) {
+        if (run.launches < SHORTEST_RUN)
+            continue;
+        phase->idle_ns = add_saturated(phase->idle_ns, run.idle_ns);
+        if (!is_left_out(&runs, step))
             arrput(phase->runs, run);
-            phase->idle_ns = add_saturated(phase->idle_ns, run.idle_ns);
-        }
     }
     map_each(phase, phases) {
         propose_graphs(finder, phase, states);
@@ -192,7 +188,7 @@ static void add_obstacles(const struct time_loss *loss, struct iteration iterati
         const struct step *blamed =
             step->kind == STEP_SYNC && step->companion ? &loss->replay->program->steps[step->companion] : step;
         if (!stops_capture(step) || step->kind == STEP_GRAPH || hmget(is_told, blamed->site) ||
-            is_left_out_by_option(stack_of(loss->ctx, step)))
+            stack_is_around_model(stack_of(loss->ctx, step)))
             continue;
         hmput(is_told, blamed->site, true);
         const char *what = step->kind == STEP_ALLOCATE ? "allocates"
@@ -260,9 +256,10 @@ static void describe(const struct time_loss *loss)
     struct rule_context *ctx = loss->ctx;
     struct finding *finding = loss->finding;
     struct iteration iteration = iteration_around(loss->replay->program, loss->step);
-    int64_t launches = 0, gpu_ns = 0;
+    int64_t launches = 0, left_out = 0, gpu_ns = 0;
     for (const struct step *step = iteration.first; step < iteration.end; step++) {
         launches += step_has_times(step);
+        left_out += step_has_times(step) && stack_is_around_model(stack_of(ctx, step));
         gpu_ns = add_saturated(gpu_ns, step_has_times(step) ? step->done_ns - step->start_ns : 0);
     }
     finding->message =
@@ -280,6 +277,10 @@ static void describe(const struct time_loss *loss)
     add_obstacles(loss, iteration);
     finding->fix = fix_of(loss, arrlen(finding->sites) > 1);
     finding->is_conditional = true;
+    if (left_out)
+        arrput(
+            finding->details,
+            format_text(ctx, "the option compiles only the model, so %" PRId64 " of the launches stay", left_out));
     arrput(finding->details, condition_of(loss, iteration));
 }
 
