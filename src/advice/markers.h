@@ -6,6 +6,7 @@
 /* For one process. Start from a zeroed one. */
 struct markers {
     int64_t range_id, step_range_id; /* Of its latest work, and the latest NVTX range that was named like a step. */
+    int64_t library_call_id;         /* Around its latest work, or 0. */
 };
 
 void markers_mark(struct markers *markers, struct model *model, const struct call *call, struct step *step);

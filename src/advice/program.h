@@ -43,7 +43,7 @@ struct step {
     int32_t queue;                                /* -1 if it is not known. */
     int16_t device, peer;                         /* Of a copy: its GPU, or its source and its target. */
     int32_t ordinal;                              /* Among its site's steps. */
-    uint32_t marker;                              /* See markers.h; 0 if it is no GPU work. */
+    uint32_t marker;                              /* See markers.h; 0 if it marks no loop. */
     int32_t phase;                                /* Counts from 1 if it is in the steady state of one. */
     step_id previous;                             /* In its thread. */
     step_id follows;   /* The record that it waits for, its graph's last launch, or the allocation that it frees. */
@@ -59,8 +59,9 @@ struct step {
     bool is_blocking; /* By its name. */
     bool is_pageable, is_staged, has_fast_link, is_first_launch, is_timed_record;
     bool begins_iteration;
-    bool opens_range; /* It is the first work in an NVTX range that is named like a step. */
-    bool is_explicit; /* The user's own line asks for this very call. */
+    bool opens_range;     /* It is the first work in an NVTX range that is named like a step. */
+    bool is_explicit;     /* The user's own line asks for this very call. */
+    bool is_around_model; /* See stack_is_around_model. */
     bool is_mpi;
     bool is_callback; /* A host function starts. */
     bool loads_code;
@@ -119,6 +120,7 @@ struct site_facts {
     float most_load;
     bool is_set_up; /* See stack_sets_up. */
     bool is_own;    /* A line of the user's leads to it, and it is no set-up. */
+    bool is_python; /* Its line is. */
     bool is_mixed;  /* Its calls differ, as under a line that runs a whole model. */
     bool computes;  /* It launches other kernels than collectives. */
 };

@@ -11,7 +11,7 @@
 
 enum {
     MOST_UNTIMED_PERCENT = 1,
-    MOST_QUERIES = 40 /* For each launch. More come from the set-up of a short run. */
+    SET_UP_QUERIES = 600 /* The runtime makes about so many as it starts. */
 };
 
 struct process_facts {
@@ -167,7 +167,7 @@ static void read_processes(struct finisher *finisher, struct store *store)
     cursor_each(struct query_count, count, driver_query_counts(store)) {
         struct process_facts *facts = facts_of(finisher, count.process_id);
         int64_t submissions = greater(1, arrlen(facts->shim_samples) * OVERHEAD_SAMPLE_PERIOD);
-        facts->queries = greater(0, lesser(count.count / submissions, MOST_QUERIES));
+        facts->queries = (greater(count.count, SET_UP_QUERIES) - SET_UP_QUERIES) / submissions;
     }
     map_each(facts, finisher->processes)
         facts->shim_ns = median_of(&facts->shim_samples, 0);

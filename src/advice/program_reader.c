@@ -40,7 +40,7 @@ struct program_reader {
     struct finisher finisher;
     MAP_OF(struct reading *) readings;
     int64_t step_count;
-    struct number_entry *explicit_stacks, *set_up_stacks;
+    struct number_entry *explicit_stacks, *set_up_stacks, *stacks_around_model;
     struct shares *shares;
     struct arena arena;
 };
@@ -164,12 +164,16 @@ static int32_t stream_of(struct program_reader *reader, struct program *program,
     return (int32_t)hmget(reading_of(program)->stream_of, key);
 }
 
-static bool sets_up(struct program_reader *reader, const struct call *call)
+/* Asks each stack once, and keeps the answers. */
+static bool stack_answer(struct program_reader *reader, struct number_entry **answers, const struct call *call,
+                         bool (*question)(const struct stack *))
 {
-    if (!hmget(reader->set_up_stacks, call->row.stack_id))
-        hmput(reader->set_up_stacks, call->row.stack_id,
-              stack_sets_up(model_stack(reader->model, call->row.stack_id)) ? 1 : -1);
-    return hmget(reader->set_up_stacks, call->row.stack_id) > 0;
+    int64_t answer = hmget(*answers, call->row.stack_id);
+    if (!answer) {
+        answer = question(model_stack(reader->model, call->row.stack_id)) ? 1 : -1;
+        hmput(*answers, call->row.stack_id, answer);
+    }
+    return answer > 0;
 }
 
 static int32_t site_of(struct program_reader *reader, struct program *program, const struct call *call,
@@ -183,14 +187,15 @@ static int32_t site_of(struct program_reader *reader, struct program *program, c
     int64_t kernel_id = step->kind == STEP_KERNEL ? step->object_id : 0;
     if (!index) {
         /* A line that has a function compiled also runs it. */
-        bool is_set_up = sets_up(reader, call);
+        bool is_set_up = stack_answer(reader, &reader->set_up_stacks, call, stack_sets_up);
         uint64_t place = hash_number(model_acting_key(reader->model, call), is_set_up << CHAR_BIT | step->kind);
         uint64_t key = hash_number(seed, (int64_t)place);
         if (!hmget(reading_of(program)->site_of, key)) {
             hmput(reading_of(program)->site_of, key, arrlen(program->sites));
             arrput(program->sites,
                    ((struct site_facts){call->row.stack_id, kernel_id, place, .is_set_up = is_set_up,
-                                        .is_own = stack_has_own_site(stack) && !is_set_up}));
+                                        .is_own = stack_has_own_site(stack) && !is_set_up,
+                                        .is_python = frame && frame_is_python(frame)}));
         }
         index = (int32_t)hmget(reading_of(program)->site_of, key);
         if (frame && frame->at.line)
@@ -433,6 +438,7 @@ void program_reader_add(struct program_reader *reader, const struct call *call)
         describe_work(reader, program, call, &step);
         describe_order(reader, program, &step);
     }
+    step.is_around_model = stack_answer(reader, &reader->stacks_around_model, call, stack_is_around_model);
     step.is_mpi = is_mpi;
     step.is_callback = call->api->action == ACTION_CALLBACK;
     if (is_mpi && call->row.work_id)
@@ -458,6 +464,7 @@ void program_reader_finish(struct program_reader *reader)
     hmfree(reader->readings);
     hmfree(reader->explicit_stacks);
     hmfree(reader->set_up_stacks);
+    hmfree(reader->stacks_around_model);
     hmfree(reader->shares);
     finisher_free(&reader->finisher);
     arena_free(&reader->arena);

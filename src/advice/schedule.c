@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "advice/tracer_cost.h"
 #include "base/statistics.h"
 
 struct edge {
@@ -61,25 +62,6 @@ static int64_t beyond_slowest_copy(const struct step *copy, int64_t time_ns)
     return time_ns > slowest_ns ? time_ns - slowest_ns : 0;
 }
 
-static void leave_out_tracer(const struct run *run, const struct step *step, struct step_timing *own)
-{
-    const struct timing *typical = run->timing;
-    int64_t *in_call = waits_for_own_work(step, own) ? &own->submit_ns : &own->call_ns;
-    /* A small copy is a quicker call than a launch. */
-    int64_t most_ns = step->kind == STEP_KERNEL ? *in_call : *in_call / 100 * PROFILER_PERCENT;
-    int64_t profiler_ns = step_runs_on_gpu(step) ? lesser(typical->profiler_ns, greater(0, most_ns)) : 0;
-    *in_call -= profiler_ns;
-    /* Only a quarter of that delays the kernel. The rest passes while it is on its way. */
-    own->submit_ns += step->kind == STEP_KERNEL ? profiler_ns - profiler_ns / 4 : 0;
-    if (step->kind == STEP_MEMSET || step->route == ROUTE_UPLOAD || step->route == ROUTE_DOWNLOAD)
-        own->follow_ns -= lesser(TIMESTAMPS_NS, greater(0, own->follow_ns));
-
-    int64_t around_ns = run->program->shim_ns + (step_runs_on_gpu(step) ? typical->queries_ns : 0);
-    own->gap_ns = greater(0, own->gap_ns - around_ns - run->program->steps[own->hook].check_ns);
-    /* The tracer pushes the program out of the processor's caches, which takes about as long again to undo. */
-    own->gap_ns -= lesser(around_ns + profiler_ns, own->gap_ns / 100 * MOST_REFILL_PERCENT);
-}
-
 /* The step's timing as the plan leaves it. */
 static struct step_timing changed_timing(const struct run *run, const struct step *step, changes changed)
 {
@@ -94,7 +76,7 @@ static struct step_timing changed_timing(const struct run *run, const struct ste
         own.follow_ns = lesser(own.follow_ns, 4 * typical->follow_ns) + late_ns;
     }
     if (run->without_tracer)
-        leave_out_tracer(run, step, &own);
+        leave_out_tracer(run->program, typical, step, &own);
     /* A batch comes when the workers have it, however soon the loop asks. As traced, the gap says the same. */
     if (changed & CHANGE_NO_STALL || !run->without_tracer)
         own.paced_by = 0;
@@ -241,12 +223,32 @@ static void become_ready(struct run *run, step_id id)
                 instant_of(id, POINT_START));
 }
 
+/* Python runs slowly after a long wait, until it is back in the processor's caches. The recorded gaps hold that for
+ * the waits as they were. If a fix only moves the waiting to a later call, the slow start comes there too. */
+static int64_t cold_start_ns(const struct run *run, step_id id)
+{
+    enum {
+        COLDEST_AFTER_NS = 16 * 1000 * 1000,
+        COLD_START_PERCENT = 2
+    };
+    const struct step *step = &run->program->steps[id];
+    if (!step->awaits || !run->program->sites[step->site].is_python)
+        return 0;
+    int64_t wait_ns =
+        run->instants[instant_of(id, POINT_RETURN)].time_ns - run->instants[instant_of(id, POINT_CALL)].time_ns;
+    return greater(0, lesser(wait_ns, COLDEST_AFTER_NS) - (step->return_ns - step->begin_ns)) / 100 *
+           COLD_START_PERCENT;
+}
+
 static void propagate(struct run *run)
 {
     while (arrlen(run->settled)) {
         int32_t from = arrpop(run->settled);
         if (from % POINT_COUNT == POINT_READY)
             become_ready(run, from / POINT_COUNT);
+        else if (from % POINT_COUNT == POINT_RETURN && run->without_tracer)
+            run->instants[from].time_ns =
+                add_saturated(run->instants[from].time_ns, cold_start_ns(run, from / POINT_COUNT));
         for (int32_t index = run->instants[from].first_edge; index; index = run->edges[index - 1].next) {
             const struct edge *edge = &run->edges[index - 1];
             struct instant *to = &run->instants[edge->to];

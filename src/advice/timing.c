@@ -4,7 +4,6 @@
 #include "base/statistics.h"
 
 enum {
-    QUERIES_PER_LAUNCH = 40, /* CUPTI and the shim add the time of a launch call to so many queries. */
     CLOCK_ERROR_NS = 20 * 1000,
     POLL_NS = 200 * 1000, /* A query so soon after the work's end was probably the last of a loop. */
     LOAD_NS = 2 * 1000 * 1000,
@@ -84,8 +83,6 @@ static void find_typical(struct survey *survey)
         *follow = (struct latency){greater(median_of(&follows, 0), 0), true};
     timing->follow_ns = follow->is_measured ? follow->ns : USUAL_LATENCY_NS / 2;
     timing->wake_ns = greater(0, lesser(median_of(&wakes, USUAL_LATENCY_NS), TOLERANCE_NS));
-    timing->profiler_ns = timing->launch_ns * PROFILER_PERCENT / 100;
-    timing->queries_ns = timing->launch_ns * survey->program->queries / QUERIES_PER_LAUNCH;
 }
 
 /* Threads hand work to each other by means that the trace does not show. So a call hangs on the latest that had

@@ -30,17 +30,12 @@ struct step_timing {
 struct timing {
     struct step_timing *steps;
     int64_t launch_ns, submit_ns, follow_ns, wake_ns; /* Typical ones. */
-    int64_t profiler_ns;                              /* What CUPTI adds to a call that submits work. */
-    int64_t queries_ns;               /* What the tracer adds to the queries that lead up to such a call. */
-    double bytes_per_ns[ROUTE_COUNT]; /* Of pinned or direct copies; 0 if the run has none. */
-    int64_t first_ns, last_ns;        /* The first call that submits work, and the end of the last. */
-    int64_t busy_ns;                  /* While any GPU had work. */
+    double bytes_per_ns[ROUTE_COUNT];                 /* Of pinned or direct copies; 0 if the run has none. */
+    int64_t first_ns, last_ns; /* The first call that submits work, and the end of the last. */
+    int64_t busy_ns;           /* While any GPU had work. */
 };
 
 enum {
-    PROFILER_PERCENT = 28,    /* Of a typical launch call under CUPTI. */
-    MOST_REFILL_PERCENT = 20, /* Of the host code between two calls. */
-    TIMESTAMPS_NS = 600,      /* The least by which CUPTI holds up the GPU at a memset, an upload or a download. */
     TOLERANCE_NS = 100 * 1000 /* A delay up to this is latency. A longer one has a cause, or is left out. */
 };
 

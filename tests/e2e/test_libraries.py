@@ -39,6 +39,12 @@ def start(bench, scenario, **env):
     return process, Trace(bench, bench.folder / "trace.db")
 
 
+@pytest.mark.parametrize(("env", "expected"), [({"ONCE": 1}, []), ({}, [5])])
+def test_loop_inside_one_call_makes_no_steps(bench, env, expected):
+    phases = record(bench, "toy_user", "loop_inside_a_call", env=env).report()["summary"]["phases"]
+    assert [phase["steps"] + phase["warm_up_steps"] for phase in phases] == expected
+
+
 @pytest.mark.parametrize(
     ("program", "scenario"), [("toy_user", "sum"), ("toy_loader", "by_dlsym"), ("toy_loader", "local")]
 )

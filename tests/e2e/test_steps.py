@@ -92,8 +92,20 @@ def test_saving_leaves_out_the_shims_time_and_the_refill_of_the_caches(bench):
         return trace.savings()[0]["step_saving_ns"] / 21
 
     assert saving_for_a_launch(0) - saving_for_a_launch(1000) == pytest.approx(2000, rel=0.1)
-    # With so little host code left, the refill is a fifth of it.
-    assert saving_for_a_launch(10_000) - saving_for_a_launch(11_000) == pytest.approx(800, rel=0.1)
+    # With so little host code left, the refill is 22% of it.
+    assert saving_for_a_launch(10_000) - saving_for_a_launch(11_000) == pytest.approx(780, rel=0.1)
+
+
+def test_saving_leaves_out_more_under_a_framework_that_makes_many_queries(bench):
+    trace = bench.record("waste", "short_launches")
+
+    def saving_with(queries):
+        query = "(SELECT min(api_id) FROM raw_call_counts JOIN raw_apis ON id = api_id WHERE action = 'query')"
+        change(trace.path, f"UPDATE raw_call_counts SET count = {queries} * (api_id = {query})")
+        return trace.savings()[0]["saving_ns"]
+
+    assert saving_with(600) == saving_with(0)  # As the runtime's start makes.
+    assert 0.75 < saving_with(10**9) / saving_with(0) < 0.95
 
 
 def test_says_what_would_stop_the_capture(bench):

@@ -3,6 +3,7 @@
 import re
 import shutil
 from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -20,6 +21,8 @@ FIXES = {
     "late_items": ["blocking-readback"],
     "trainer_defaults": ["blocking-readback"],
 }
+# This gain is under a tenth of the step, and a shared host's speed can change the step by as much between two runs.
+ROUNDS = {"trainer_defaults": 5}
 
 
 def command_for(program):
@@ -37,18 +40,26 @@ def found_step_ms(trace):
     return min(steps, key=lambda step: abs(step - step_ms(trace.process)))
 
 
-@pytest.mark.parametrize("program", FIXES)
-def test_top_finding(bench, program):
-    trace = bench.record(*command_for(program))
+def measure(bench, program, name):
+    """Returns the top finding, and what each fix gains in a step."""
+    trace = bench.record(*command_for(program), name=name)
     bare = step_ms(bench.execute(*command_for(program)))
     gains = {rule: bare - step_ms(bench.execute(*command_for(program), rule)) for rule in FIXES[program]}
+    top = trace.savings()[0]
     print(f"{program}: a step of {bare} ms gains {gains}")
     print(f"audited, the program timed {step_ms(trace.process)} ms, and cuaudit {found_step_ms(trace)} ms")
-    top = trace.savings()[0]
     print(f"{top['rule']} predicts {top['step_saving_ns']} ns")
-    assert top["rule"] == max(gains, key=gains.get)
-    assert gains[top["rule"]] == pytest.approx(top["step_saving_ns"] / 1e6, rel=0.35)
     assert found_step_ms(trace) == pytest.approx(step_ms(trace.process), rel=0.02)
+    return top, gains
+
+
+@pytest.mark.parametrize("program", FIXES)
+def test_top_finding(bench, program):
+    rounds = [measure(bench, program, f"{index}.db") for index in range(ROUNDS.get(program, 1))]
+    gains = {rule: median(gains[rule] for _, gains in rounds) for rule in FIXES[program]}
+    best = max(gains, key=gains.get)
+    assert {top["rule"] for top, _ in rounds} == {best}
+    assert gains[best] == pytest.approx(median(top["step_saving_ns"] for top, _ in rounds) / 1e6, rel=0.35)
 
 
 def test_gpu_bound_program_is_told_so(bench):

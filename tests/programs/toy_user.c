@@ -123,6 +123,20 @@ static void streams_inside_a_call(void)
     CHECK(cuCtxSynchronize());
 }
 
+static void fill_each_group(void)
+{
+    for (int group = 0; group < 300; group++)
+        fill();
+}
+
+static void loop_inside_a_call(void)
+{
+    set_up();
+    for (int steps = getenv("ONCE") ? 1 : 5; steps; steps--)
+        toyNest(1, fill_each_group);
+    CHECK(cuCtxSynchronize());
+}
+
 static void too_deep(void)
 {
     set_up();
@@ -271,4 +285,5 @@ static void long_call(void)
 
 MAIN(SCENARIO(sum), SCENARIO(nested), SCENARIO(too_deep), SCENARIO(threads), SCENARIO(failing), SCENARIO(hanging),
      SCENARIO(jumping), SCENARIO(forking), SCENARIO(without_cuda), SCENARIO(window), SCENARIO(race_in_the_middle),
-     SCENARIO(race_in_a_graph), SCENARIO(shared_input), SCENARIO(streams_inside_a_call), SCENARIO(long_call))
+     SCENARIO(race_in_a_graph), SCENARIO(shared_input), SCENARIO(streams_inside_a_call), SCENARIO(long_call),
+     SCENARIO(loop_inside_a_call))

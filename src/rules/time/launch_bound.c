@@ -23,28 +23,13 @@ static bool stops_capture(const struct step *step)
            step->kind == STEP_ALLOCATE || step->kind == STEP_FREE || step->kind == STEP_GRAPH;
 }
 
-struct run_finder {
-    const struct program *program;
-    const struct timing *timing;
-    struct number_entry *is_left_out; /* By stack. */
-};
-
-/* Where a library runs the loop, its option captures the model, and not the sampling or the optimizer around it. */
-static bool is_left_out(struct run_finder *finder, const struct step *step)
-{
-    if (hmgeti(finder->is_left_out, step->stack_id) < 0)
-        hmput(finder->is_left_out, step->stack_id,
-              stack_is_around_model(model_stack(finder->program->model, step->stack_id)));
-    return hmget(finder->is_left_out, step->stack_id);
-}
-
 /* A graph takes the place of the framework's dispatch, but not of longer host code, or of the wait for a batch. */
-static bool goes_on(struct run_finder *finder, const struct step *step)
+static bool goes_on(const struct cause_finder *finder, const struct step *step)
 {
     const struct program *program = finder->program;
     return step < program->steps + arrlen(program->steps) && step->phase == step[-1].phase &&
            !stops_capture(step) && step->route != ROUTE_UPLOAD &&
-           is_left_out(finder, step) == is_left_out(finder, step - 1) &&
+           step->is_around_model == step[-1].is_around_model &&
            (!step->begins_iteration || step[-1].begins_iteration) &&
            finder->timing->steps[id_of(program, step)].gap_ns <= LONGEST_DISPATCH_NS;
 }
@@ -55,7 +40,7 @@ struct run {
     int64_t launches, idle_ns;
 };
 
-static struct run run_from(struct run_finder *finder, const struct step *first)
+static struct run run_from(const struct cause_finder *finder, const struct step *first)
 {
     struct run run = {first, first, 1};
     for (int64_t done_ns = first->done_ns; goes_on(finder, run.last + 1);) {
@@ -107,7 +92,6 @@ static void find_causes(struct cause_finder *finder)
     struct arena arena = {0};
     MAP_OF(struct phase_runs *) phases = NULL;
     struct steady_state *states = steady_states_of(program);
-    struct run_finder runs = {program, finder->timing};
     const struct step *run_end = program->steps;
     steps_each(step, program) {
         if (!finder->timing || !step->phase)
@@ -115,12 +99,13 @@ static void find_causes(struct cause_finder *finder)
         struct phase_runs *phase = map_state(&arena, phases, step->phase);
         if (step <= run_end || !step_has_times(step) || stops_capture(step) || !is_own_code(program, step))
             continue;
-        struct run run = run_from(&runs, step);
+        struct run run = run_from(finder, step);
         run_end = run.last;
         if (run.launches < SHORTEST_RUN)
             continue;
         phase->idle_ns = add_saturated(phase->idle_ns, run.idle_ns);
-        if (!is_left_out(&runs, step))
+        /* Where a library runs the loop, its option captures the model, and not the sampling or the optimizer. */
+        if (!step->is_around_model)
             arrput(phase->runs, run);
     }
     map_each(phase, phases) {
@@ -128,7 +113,6 @@ static void find_causes(struct cause_finder *finder)
         arrfree(phase->runs);
     }
     hmfree(phases);
-    hmfree(runs.is_left_out);
     arrfree(states);
     arena_free(&arena);
 }
@@ -180,6 +164,14 @@ static const struct frame *line_to_capture(const struct time_loss *loss, struct 
     return NULL;
 }
 
+/* Where a library runs the loop, its option takes care of all but the user's own lines in the model. */
+static bool is_options_business(const struct time_loss *loss, const struct step *step)
+{
+    const struct stack *stack = stack_of(loss->ctx, step);
+    return step->is_around_model ||
+           ((stack_is_in_generate(stack) || stack_is_in_trainer(stack)) && stack_acting_library(stack));
+}
+
 static void add_obstacles(const struct time_loss *loss, struct iteration iteration)
 {
     struct number_entry *is_told = NULL;
@@ -188,7 +180,7 @@ static void add_obstacles(const struct time_loss *loss, struct iteration iterati
         const struct step *blamed =
             step->kind == STEP_SYNC && step->companion ? &loss->replay->program->steps[step->companion] : step;
         if (!stops_capture(step) || step->kind == STEP_GRAPH || hmget(is_told, blamed->site) ||
-            stack_is_around_model(stack_of(loss->ctx, step)))
+            is_options_business(loss, step))
             continue;
         hmput(is_told, blamed->site, true);
         const char *what = step->kind == STEP_ALLOCATE ? "allocates"
@@ -259,7 +251,7 @@ static void describe(const struct time_loss *loss)
     int64_t launches = 0, left_out = 0, gpu_ns = 0;
     for (const struct step *step = iteration.first; step < iteration.end; step++) {
         launches += step_has_times(step);
-        left_out += step_has_times(step) && stack_is_around_model(stack_of(ctx, step));
+        left_out += step_has_times(step) && step->is_around_model;
         gpu_ns = add_saturated(gpu_ns, step_has_times(step) ? step->done_ns - step->start_ns : 0);
     }
     finding->message =
