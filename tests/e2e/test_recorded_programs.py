@@ -223,3 +223,17 @@ def test_a_launch_bound_loop_counts_once_for_each_step(bench):
     trace = recorded(bench, "gpt2")
     [phase], [finding] = trace.report()["summary"]["phases"], trace.findings("launch-bound")
     assert finding["count"] == pytest.approx(phase["steps"], abs=1)
+
+
+def test_a_wait_that_only_moves_keeps_the_slow_start_after_it(bench):
+    trace = recorded(bench, "trainer")
+
+    def step_saving_ns():
+        return max(finding["step_saving_ns"] for finding in trace.findings("blocking-readback"))
+
+    in_python = step_saving_ns()
+    assert in_python == pytest.approx(3_000_000, rel=0.25)  # What the fix gained on that machine.
+    native = "(SELECT min(id) FROM raw_modules WHERE path IS NOT NULL)"
+    change(trace.path, f"UPDATE raw_frames SET module_id = {native} WHERE file LIKE '%/trainer_defaults.py'")
+    # With the fix, the next upload waits about 13 ms for the backward pass.
+    assert step_saving_ns() - in_python == pytest.approx(260_000, rel=0.2)
