@@ -22,26 +22,33 @@ static const struct range_row *step_range_of(struct store *store, int64_t range_
     return found;
 }
 
-/* 0 if the call is in none. */
-static int64_t outermost_library_call(struct store *store, const struct call_row *call)
+/* One call of a library may loop by itself, as cuDNN does over the groups of a convolution. A call that never
+ * returned may have been left by an exception. */
+static bool repeats_in_library_call(struct markers *markers, struct store *store, const struct call_row *call,
+                                    uint64_t key)
 {
-    const struct call_row *outermost = call;
-    while (outermost->parent_id > 0 && outermost->parent_id < outermost->id)
-        outermost = store_get(store, call, outermost->parent_id);
-    return outermost == call ? 0 : outermost->id;
+    int64_t outermost_id = 0;
+    while (call->parent_id > 0 && call->parent_id < call->id) {
+        call = store_get(store, call, call->parent_id);
+        outermost_id = call->result == NO_VALUE ? outermost_id : call->id;
+    }
+    if (!outermost_id)
+        return false;
+    uint64_t hash = hash_number(key, outermost_id);
+    uint64_t *recent = &markers->recent_in_libraries[hash % COUNT_OF(markers->recent_in_libraries)];
+    bool repeats = *recent == hash;
+    *recent = hash;
+    return repeats;
 }
 
 void markers_mark(struct markers *markers, struct model *model, const struct call *call, struct step *step)
 {
     if (!step_runs_on_gpu(step))
         return;
-    /* One call of a library may loop by itself, as cuDNN does over the groups of a convolution. */
-    int64_t library_call_id = outermost_library_call(model_store(model), &call->row);
-    if (library_call_id && library_call_id == markers->library_call_id)
-        return;
-    markers->library_call_id = library_call_id;
     uint64_t key =
         hash_number(hash_number(call->row.stack_id, step->kind), step->kind == STEP_KERNEL ? step->object_id : 0);
+    if (repeats_in_library_call(markers, model_store(model), &call->row, key))
+        return;
     if (call->row.range_id != markers->range_id) {
         const struct range_row *range = step_range_of(model_store(model), call->row.range_id);
         step->opens_range = range->id > markers->step_range_id;

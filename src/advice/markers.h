@@ -6,7 +6,7 @@
 /* For one process. Start from a zeroed one. */
 struct markers {
     int64_t range_id, step_range_id; /* Of its latest work, and the latest NVTX range that was named like a step. */
-    int64_t library_call_id;         /* Around its latest work, or 0. */
+    uint64_t recent_in_libraries[256]; /* Hashes of its work, each with the library call around it. */
 };
 
 void markers_mark(struct markers *markers, struct model *model, const struct call *call, struct step *step);

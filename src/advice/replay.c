@@ -1,5 +1,7 @@
 #include "advice/replay.h"
 
+#include "base/statistics.h"
+
 static int64_t end_of(struct schedule schedule)
 {
     int64_t end_ns = schedule.instants[schedule.last].time_ns;
@@ -58,9 +60,16 @@ struct schedule replay_as_traced(const struct replay *replay)
     return schedule;
 }
 
+/* Slow starts can use up a saving, but do not count as harm: the fix of the next wait takes them away again. */
+static int64_t saving_of(const struct replay *replay, struct schedule schedule)
+{
+    int64_t saving_ns = replay->untraced_end_ns - end_of(schedule);
+    return saving_ns < 0 ? lesser(0, saving_ns + schedule.cold_ns) : saving_ns;
+}
+
 int64_t replay_saving(const struct replay *replay, const changes *plan, const struct link *links)
 {
-    return replay->untraced_end_ns - end_of(schedule_run(replay->program, &replay->timing, plan, links, true));
+    return saving_of(replay, schedule_run(replay->program, &replay->timing, plan, links, true));
 }
 
 struct saving replay_saving_in(const struct replay *replay, const changes *plan, const struct link *links,
@@ -70,5 +79,5 @@ struct saving replay_saving_in(const struct replay *replay, const changes *plan,
     int64_t *times = phase_times_of(replay->program, schedule);
     int64_t steady_ns = phase && phase < arrlen(times) ? replay->untraced_phase_ns[phase] - times[phase] : 0;
     arrfree(times);
-    return (struct saving){replay->untraced_end_ns - end_of(schedule), steady_ns};
+    return (struct saving){saving_of(replay, schedule), steady_ns};
 }

@@ -35,6 +35,7 @@ struct run {
     step_id *ready; /* A heap. */
     struct engine *engines;
     int32_t engine_count;
+    int64_t cold_ns;
 };
 
 static changes changes_of(const struct run *run, step_id id)
@@ -225,19 +226,22 @@ static void become_ready(struct run *run, step_id id)
 
 /* Python runs slowly after a long wait, until it is back in the processor's caches. The recorded gaps hold that for
  * the waits as they were. If a fix only moves the waiting to a later call, the slow start comes there too. */
-static int64_t cold_start_ns(const struct run *run, step_id id)
+static void add_cold_start(struct run *run, step_id id)
 {
     enum {
         COLDEST_AFTER_NS = 16 * 1000 * 1000,
         COLD_START_PERCENT = 2
     };
+    int64_t most_ns = run->timing->steps[id].most_cold_ns;
+    if (!most_ns)
+        return;
     const struct step *step = &run->program->steps[id];
-    if (!step->awaits || !run->program->sites[step->site].is_python)
-        return 0;
-    int64_t wait_ns =
-        run->instants[instant_of(id, POINT_RETURN)].time_ns - run->instants[instant_of(id, POINT_CALL)].time_ns;
-    return greater(0, lesser(wait_ns, COLDEST_AFTER_NS) - (step->return_ns - step->begin_ns)) / 100 *
-           COLD_START_PERCENT;
+    int64_t *return_ns = &run->instants[instant_of(id, POINT_RETURN)].time_ns;
+    int64_t wait_ns = lesser(*return_ns - run->instants[instant_of(id, POINT_CALL)].time_ns, COLDEST_AFTER_NS);
+    int64_t growth_ns = greater(0, wait_ns - (step->return_ns - step->begin_ns));
+    int64_t cold_ns = lesser(growth_ns / 100 * COLD_START_PERCENT, most_ns);
+    *return_ns = add_saturated(*return_ns, cold_ns);
+    run->cold_ns += cold_ns;
 }
 
 static void propagate(struct run *run)
@@ -247,8 +251,7 @@ static void propagate(struct run *run)
         if (from % POINT_COUNT == POINT_READY)
             become_ready(run, from / POINT_COUNT);
         else if (from % POINT_COUNT == POINT_RETURN && run->without_tracer)
-            run->instants[from].time_ns =
-                add_saturated(run->instants[from].time_ns, cold_start_ns(run, from / POINT_COUNT));
+            add_cold_start(run, from / POINT_COUNT);
         for (int32_t index = run->instants[from].first_edge; index; index = run->edges[index - 1].next) {
             const struct edge *edge = &run->edges[index - 1];
             struct instant *to = &run->instants[edge->to];
@@ -351,7 +354,7 @@ struct schedule schedule_run(const struct program *program, const struct timing 
         propagate(&run);
     while (take_next_event(&run));
 
-    struct schedule schedule = {run.instants};
+    struct schedule schedule = {run.instants, .cold_ns = run.cold_ns};
     steps_each(step, program) {
         int32_t done = instant_of(id_of(program, step), POINT_DONE);
         if (step_has_times(step) && run.instants[done].time_ns >= run.instants[schedule.last].time_ns)

@@ -22,6 +22,7 @@ struct instant {
 struct schedule {
     struct instant *instants; /* POINT_COUNT for each step. The caller frees them. */
     int32_t last;             /* The end of the last GPU work. */
+    int64_t cold_ns;          /* Added for slow starts after waits that grew. */
 };
 
 /* `links` are those of `plan`, which may be NULL. */

@@ -7,6 +7,7 @@ enum {
     CLOCK_ERROR_NS = 20 * 1000,
     POLL_NS = 200 * 1000, /* A query so soon after the work's end was probably the last of a loop. */
     LOAD_NS = 2 * 1000 * 1000,
+    LONG_WAIT_NS = 1000 * 1000, /* A shorter one leaves the processor's caches warm. */
     SHORTEST_BATCH_WAIT_NS = 1000 * 1000,
     STARVED_PERCENT = 25, /* Since the last wait. Less may get no finding, and must not hide the others. */
     MOST_WORKERS = 16,
@@ -137,6 +138,24 @@ static void find_paces(struct survey *survey)
         }
         iterations += step->begins_iteration;
     }
+}
+
+/* Of a slow start, only what lies before the next wait can move. That is taken to be a quarter of the time at most.
+ */
+static void find_cold_starts(struct survey *survey)
+{
+    const struct program *program = survey->program;
+    const struct step **long_waits = xcalloc(arrlenu(program->thread_ids), sizeof *long_waits);
+    steps_each(step, program) {
+        if (!step->awaits || !program->sites[step->site].is_python)
+            continue;
+        if (long_waits[step->thread])
+            survey->timing->steps[id_of(program, step)].most_cold_ns =
+                greater(0, step->begin_ns - long_waits[step->thread]->return_ns) / 4;
+        if (step->return_ns - step->begin_ns >= LONG_WAIT_NS)
+            long_waits[step->thread] = step;
+    }
+    free(long_waits);
 }
 
 static void measure_call(struct survey *survey, const struct step *step, struct step_timing *own)
@@ -285,6 +304,7 @@ struct timing timing_measure(const struct program *program)
     find_typical(&survey);
     find_hooks(&survey);
     find_paces(&survey);
+    find_cold_starts(&survey);
     find_holds(&survey);
     steps_each(step, program) {
         struct step_timing *own = &timing.steps[id_of(program, step)];

@@ -11,12 +11,13 @@ enum hold {
 };
 
 struct step_timing {
-    int64_t gap_ns;    /* Of host code, from the return of `hook` to its call. */
-    int64_t call_ns;   /* In the call, once it has nothing to wait for. */
-    int64_t submit_ns; /* To its start, from its return, or from its call if that waits for the start. */
-    int64_t follow_ns; /* To its start, from the end of what it follows. */
-    int64_t work_ns;   /* Its duration if nothing shares the GPU with it. */
-    int64_t done_ns;   /* As recorded, or as inferred for a step that has no GPU time. */
+    int64_t gap_ns;       /* Of host code, from the return of `hook` to its call. */
+    int64_t call_ns;      /* In the call, once it has nothing to wait for. */
+    int64_t submit_ns;    /* To its start, from its return, or from its call if that waits for the start. */
+    int64_t follow_ns;    /* To its start, from the end of what it follows. */
+    int64_t work_ns;      /* Its duration if nothing shares the GPU with it. */
+    int64_t done_ns;      /* As recorded, or as inferred for a step that has no GPU time. */
+    int64_t most_cold_ns; /* Of the slow start after an earlier long wait, what could move to after this one. */
     step_id hook, held_by;
     step_id stalled_by; /* Work that the call waits for although it asks for no wait. */
     step_id paced_by;   /* If a starved loader's batch came just before the call: where the one before it came. */

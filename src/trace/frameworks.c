@@ -209,6 +209,11 @@ bool stack_is_around_model(const struct stack *stack)
     return false;
 }
 
+bool stack_builds_mask(const struct stack *stack)
+{
+    return has_python_file(stack, "/transformers/masking_utils.py");
+}
+
 bool stack_is_in_cudnn_attention(const struct stack *stack)
 {
     return has_native_function(stack, "at::_ops::_scaled_dot_product_cudnn_attention");

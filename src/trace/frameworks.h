@@ -42,6 +42,8 @@ bool stack_is_in_trainer(const struct stack *stack);
 bool stack_is_in_generate(const struct stack *stack);
 /* Whether one of those two makes the call outside the model's forward and backward pass, as for an optimizer. */
 bool stack_is_around_model(const struct stack *stack);
+/* Whether Transformers builds an attention mask. It looks at the tokens for that, unless it is being compiled. */
+bool stack_builds_mask(const struct stack *stack);
 bool stack_is_in_cudnn_attention(const struct stack *stack);
 
 enum mpi_nesting {

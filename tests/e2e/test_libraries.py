@@ -39,9 +39,12 @@ def start(bench, scenario, **env):
     return process, Trace(bench, bench.folder / "trace.db")
 
 
-@pytest.mark.parametrize(("env", "expected"), [({"ONCE": 1}, []), ({}, [5])])
-def test_loop_inside_one_call_makes_no_steps(bench, env, expected):
-    phases = record(bench, "toy_user", "loop_inside_a_call", env=env).report()["summary"]["phases"]
+@pytest.mark.parametrize(
+    ("scenario", "env", "expected"),
+    [("loop_inside_a_call", {"ONCE": 1}, []), ("loop_inside_a_call", {}, [5]), ("loop_after_a_jump", {}, [5])],
+)
+def test_loop_inside_one_call_makes_no_steps(bench, scenario, env, expected):
+    phases = record(bench, "toy_user", scenario, env=env).report()["summary"]["phases"]
     assert [phase["steps"] + phase["warm_up_steps"] for phase in phases] == expected
 
 

@@ -130,7 +130,6 @@ def test_a_library_that_runs_a_launch_bound_loop_is_told_its_option(bench, file,
 def test_generates_option_saves_only_the_launches_of_the_model(bench):
     trace = recorded(bench, "generate_launches")
     [finding] = trace.savings()
-    assert [site["role"] for site in finding["sites"]] == ["launch"]  # The option sees to the library's own waits.
     assert "static cache" in " ".join(finding["details"])
     change(trace.path, "UPDATE raw_frames SET file = replace(file, 'generation/utils.py', 'another_loop.py')")
     [whole_step] = trace.savings()
@@ -139,15 +138,17 @@ def test_generates_option_saves_only_the_launches_of_the_model(bench):
     assert finding["saving_ns"] / whole_step["saving_ns"] == pytest.approx(5 / 6, abs=0.05)
 
 
-def test_wait_in_the_users_own_model_stops_generates_capture(bench):
+@pytest.mark.parametrize("loop", ["generation/utils.py", "trainer.py"])
+def test_wait_in_the_model_stops_an_options_capture_unless_it_is_for_a_mask(bench, loop):
     trace = recorded(bench, "generate_launches")
-    change(
-        trace.path,
-        "UPDATE raw_stack_frames SET origin = 'own' "
-        "WHERE frame_id IN (SELECT id FROM raw_frames WHERE file LIKE '%/masking_utils.py')",
-    )
-    [finding] = trace.findings("launch-bound")
-    assert [site["role"] for site in finding["sites"]] == ["launch", "obstacle"]
+
+    def roles_after_renaming(old, new):
+        change(trace.path, f"UPDATE raw_frames SET file = replace(file, '{old}', '{new}')")
+        [finding] = trace.findings("launch-bound")
+        return [site["role"] for site in finding["sites"]]
+
+    assert roles_after_renaming("generation/utils.py", loop) == ["launch"]
+    assert roles_after_renaming("masking_utils.py", "experts.py") == ["launch", "obstacle"]
 
 
 def test_generate_inside_a_module_leaves_out_as_much(bench):

@@ -257,6 +257,18 @@ def test_readback_behind_another_wait_is_found(bench, scenario, marks):
     assert trace.report()["summary"]["saving_ns"] == pytest.approx(5 * 8e6, rel=0.3)
 
 
+@pytest.mark.parametrize("scenario", ["two_readbacks", "one_sync_hides_another", "busy_between_syncs"])
+def test_slow_start_of_python_hides_neither_of_two_waits(bench, scenario):
+    trace = bench.record("waste", scenario)
+
+    def advice():
+        return {finding["sites"][0]["line"] for finding in trace.savings()}, trace.report()["summary"]["saving_ns"]
+
+    lines, total_ns = advice()
+    change(trace, "UPDATE raw_frames SET module_id = NULL WHERE file LIKE '%waste.c'")  # As Python's frames are.
+    assert (len(lines), advice()) == (2, (lines, pytest.approx(total_ns, rel=0.01)))
+
+
 def test_too_many_dependencies_are_a_blind_spot(bench):
     trace = bench.record("waste", "host_functions_in_many_streams", bare=True)
     assert "too many dependencies" in trace.blind_spots()

@@ -222,6 +222,16 @@ static void jumping(void)
     CHECK(cuCtxSynchronize());
 }
 
+static void loop_after_a_jump(void)
+{
+    set_up();
+    if (!setjmp(way_out))
+        toyNest(1, jump_out);
+    for (int step = 0; step < 5; step++)
+        CHECK(cuMemsetD8Async(buffer, 0, BYTES, NULL));
+    CHECK(cuCtxSynchronize());
+}
+
 static pid_t child;
 
 static void split(void)
@@ -286,4 +296,4 @@ static void long_call(void)
 MAIN(SCENARIO(sum), SCENARIO(nested), SCENARIO(too_deep), SCENARIO(threads), SCENARIO(failing), SCENARIO(hanging),
      SCENARIO(jumping), SCENARIO(forking), SCENARIO(without_cuda), SCENARIO(window), SCENARIO(race_in_the_middle),
      SCENARIO(race_in_a_graph), SCENARIO(shared_input), SCENARIO(streams_inside_a_call), SCENARIO(long_call),
-     SCENARIO(loop_inside_a_call))
+     SCENARIO(loop_inside_a_call), SCENARIO(loop_after_a_jump))

@@ -327,6 +327,19 @@ static void one_sync_hides_another(void)
     steps(sync_twice);
 }
 
+static void sync_work_and_sync(void)
+{
+    synchronize();
+    SPIN(a, 3);
+    work_on_host(2);
+    CHECK(cuCtxSynchronize()); /* at: after_work */
+}
+
+static void busy_between_syncs(void)
+{
+    steps(sync_work_and_sync);
+}
+
 static void query_and_hand_over(void)
 {
     synchronize();
@@ -857,4 +870,4 @@ MAIN(SCENARIO(short_waits_for_long_kernels), SCENARIO(readback_behind_a_long_que
      SCENARIO(host_functions_in_many_streams), SCENARIO(readback_after_a_sync), SCENARIO(two_readbacks),
      SCENARIO(syncs_before_a_gather), SCENARIO(kernels_for_another_process), SCENARIO(timed_kernels),
      SCENARIO(timed_join), SCENARIO(sync_after_a_lucky_query), SCENARIO(sync_in_two_threads),
-     SCENARIO(sync_before_a_query))
+     SCENARIO(sync_before_a_query), SCENARIO(busy_between_syncs))

@@ -164,12 +164,12 @@ static const struct frame *line_to_capture(const struct time_loss *loss, struct 
     return NULL;
 }
 
-/* Where a library runs the loop, its option takes care of all but the user's own lines in the model. */
+/* Where a library runs the loop, its option leaves out the calls around the model, and the checks of the masks. */
 static bool is_options_business(const struct time_loss *loss, const struct step *step)
 {
-    const struct stack *stack = stack_of(loss->ctx, step);
-    return step->is_around_model ||
-           ((stack_is_in_generate(stack) || stack_is_in_trainer(stack)) && stack_acting_library(stack));
+    const struct stack *loop = stack_of(loss->ctx, loss->step);
+    return step->is_around_model || ((stack_is_in_generate(loop) || stack_is_in_trainer(loop)) &&
+                                     stack_builds_mask(stack_of(loss->ctx, step)));
 }
 
 static void add_obstacles(const struct time_loss *loss, struct iteration iteration)
