@@ -156,7 +156,8 @@ def test_collectors_are_killed_over_several_processes(bench, seed, max_size):
         server.communicate()
     report = trace.report()
     assert (report["summary"]["complete"], report["summary"]["processes"]) == (True, len(paces))
-    assert {finding["rule"] for finding in report["findings"]} <= {"leak", "redundant-sync", "false-dependency"}
+    true_rules = {"leak", "redundant-sync", "false-dependency", "host-stall"}  # The servers do wait for their input.
+    assert {finding["rule"] for finding in report["findings"]} <= true_rules
     for pace, actions in zip(paces, steps_of_each_process(trace), strict=True):
         all_steps = REQUEST * -(-rounds * pace // len(REQUEST))
         assert actions == all_steps[len(all_steps) - len(actions) if max_size else 0 :]
