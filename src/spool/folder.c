@@ -71,18 +71,20 @@ int spool_folder_make(const char *trace)
     char folder[PATH_MAX], target[PATH_MAX];
     if (!spool_folder_path(folder, trace))
         return ENAMETOOLONG;
-    /* A collector that finishes removes the target, and then the link. */
-    for (int ms = 0; ms < REMOVAL_MS && read_link(target, folder) && is_this_hosts(target) && access(target, F_OK);
-         ms += POLL_MS)
-        sleep_ms(POLL_MS);
-    if (read_link(target, folder)) {
+    for (int ms = 0; read_link(target, folder); ms += POLL_MS) {
         if (!is_this_hosts(target))
             return starts_with(path_base(target), "cuaudit-") ? EREMOTE : 0;
-        /* A restart may have emptied the local disk. Only a folder of our own will do in a shared place. */
-        struct stat status;
-        if (mkdir(target, 0700) && errno != EEXIST)
+        /* A collector that finishes removes the target, and then the link. If the link stays, a restart has emptied
+         * the local disk. */
+        if (ms >= REMOVAL_MS && mkdir(target, 0700) && errno != EEXIST)
             return errno;
-        return !lstat(target, &status) && (!S_ISDIR(status.st_mode) || status.st_uid != geteuid()) ? EACCES : 0;
+        /* Only a folder of our own will do in a shared place. */
+        struct stat status;
+        if (!lstat(target, &status))
+            return S_ISDIR(status.st_mode) && status.st_uid == geteuid() ? 0 : EACCES;
+        if (ms >= REMOVAL_MS)
+            return errno;
+        sleep_ms(POLL_MS);
     }
     const char *parent = or_empty(getenv("CUAUDIT_SPOOL_DIR")), *temporary = or_empty(getenv("TMPDIR"));
     if (!*parent && is_on_network(trace))

@@ -1,6 +1,11 @@
 #include "unit.h"
 
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
 #include "base/memory.h"
+#include "spool/folder.h"
 #include "spool/reader.h"
 #include "spool/writer.h"
 
@@ -150,6 +155,25 @@ TEST(after_one_loss_nothing_more_is_written)
     spool_close(reader);
 }
 
+TEST(a_local_folder_that_is_being_removed_is_not_made_again)
+{
+    assert_int_equal(mkdir("local", 0700), 0);
+    setenv("CUAUDIT_SPOOL_DIR", "local", true);
+    pid_t collector = fork();
+    assert_true(collector >= 0);
+    while (!collector)
+        spool_folder_remove("trace.db", false);
+    int error = 0;
+    for (int64_t end_ns = now_ns() + 300 * NS_PER_MS; !error && now_ns() < end_ns;)
+        error = spool_folder_make("trace.db");
+    kill(collector, SIGKILL);
+    waitpid(collector, NULL, 0);
+    unsetenv("CUAUDIT_SPOOL_DIR");
+    spool_folder_remove("trace.db", false);
+    assert_int_equal(error, 0);
+    assert_int_equal(rmdir("local"), 0); /* It would still hold a folder that lost its link. */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +184,7 @@ int main(void)
         IN_FOLDER(a_malformed_record_ends_the_reading),
         IN_FOLDER(texts_never_run_past_their_record),
         IN_FOLDER(after_one_loss_nothing_more_is_written),
+        IN_FOLDER(a_local_folder_that_is_being_removed_is_not_made_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
