@@ -161,8 +161,9 @@ TEST(a_local_folder_that_is_being_removed_is_not_made_again)
     setenv("CUAUDIT_SPOOL_DIR", "local", true);
     pid_t collector = fork();
     assert_true(collector >= 0);
-    while (!collector)
-        spool_folder_remove("trace.db", false);
+    if (!collector)
+        for (;;)
+            spool_folder_remove("trace.db", false);
     int error = 0;
     for (int64_t end_ns = now_ns() + 300 * NS_PER_MS; !error && now_ns() < end_ns;)
         error = spool_folder_make("trace.db");
