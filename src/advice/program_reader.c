@@ -24,6 +24,12 @@ struct shares {
     float room, load;
 };
 
+/* What one stack says of all its calls. */
+struct stack_traits {
+    int64_t key;
+    bool is_known, sets_up, is_around_model, is_python, is_explicit;
+};
+
 /* One process. Each map gives an index, from 1. Sites keep theirs from one stretch to the next. */
 struct reading {
     struct program program; /* The stretch at hand. It comes first, so that it leads to the rest. */
@@ -40,7 +46,7 @@ struct program_reader {
     struct finisher finisher;
     MAP_OF(struct reading *) readings;
     int64_t step_count;
-    struct number_entry *explicit_stacks, *set_up_stacks, *stacks_around_model;
+    struct stack_traits *traits;
     struct shares *shares;
     struct arena arena;
 };
@@ -164,16 +170,26 @@ static int32_t stream_of(struct program_reader *reader, struct program *program,
     return (int32_t)hmget(reading_of(program)->stream_of, key);
 }
 
-/* Asks each stack once, and keeps the answers. */
-static bool stack_answer(struct program_reader *reader, struct number_entry **answers, const struct call *call,
-                         bool (*question)(const struct stack *))
+static bool names_a_wait(const char *text)
 {
-    int64_t answer = hmget(*answers, call->row.stack_id);
-    if (!answer) {
-        answer = question(model_stack(reader->model, call->row.stack_id)) ? 1 : -1;
-        hmput(*answers, call->row.stack_id, answer);
-    }
-    return answer > 0;
+    return text && (strstr(text, "synchronize") || strstr(text, "wait_"));
+}
+
+static struct stack_traits traits_of(struct program_reader *reader, const struct call *call)
+{
+    struct stack_traits traits = hmgets(reader->traits, call->row.stack_id);
+    if (traits.is_known)
+        return traits;
+    const struct stack *stack = model_stack(reader->model, call->row.stack_id);
+    const struct frame *site = stack_site(stack);
+    traits = (struct stack_traits){call->row.stack_id, .is_known = true, .sets_up = stack_sets_up(stack),
+                                   .is_around_model = stack_is_around_model(stack),
+                                   .is_python = site && frame_is_python(site)};
+    /* A framework makes waits of its own, which the user cannot take out. */
+    traits.is_explicit =
+        !model_made_by_library(reader->model, call) || (traits.is_python && names_a_wait(site->at.source));
+    hmputs(reader->traits, traits);
+    return traits;
 }
 
 static int32_t site_of(struct program_reader *reader, struct program *program, const struct call *call,
@@ -187,15 +203,16 @@ static int32_t site_of(struct program_reader *reader, struct program *program, c
     int64_t kernel_id = step->kind == STEP_KERNEL ? step->object_id : 0;
     if (!index) {
         /* A line that has a function compiled also runs it. */
-        bool is_set_up = stack_answer(reader, &reader->set_up_stacks, call, stack_sets_up);
-        uint64_t place = hash_number(model_acting_key(reader->model, call), is_set_up << CHAR_BIT | step->kind);
+        struct stack_traits traits = traits_of(reader, call);
+        uint64_t place =
+            hash_number(model_acting_key(reader->model, call), traits.sets_up << CHAR_BIT | step->kind);
         uint64_t key = hash_number(seed, (int64_t)place);
         if (!hmget(reading_of(program)->site_of, key)) {
             hmput(reading_of(program)->site_of, key, arrlen(program->sites));
             arrput(program->sites,
-                   ((struct site_facts){call->row.stack_id, kernel_id, place, .is_set_up = is_set_up,
-                                        .is_own = stack_has_own_site(stack) && !is_set_up,
-                                        .is_python = frame && frame_is_python(frame)}));
+                   ((struct site_facts){call->row.stack_id, kernel_id, place, .is_set_up = traits.sets_up,
+                                        .is_own = stack_has_own_site(stack) && !traits.sets_up,
+                                        .is_python = traits.is_python}));
         }
         index = (int32_t)hmget(reading_of(program)->site_of, key);
         if (frame && frame->at.line)
@@ -207,23 +224,6 @@ static int32_t site_of(struct program_reader *reader, struct program *program, c
     site->computes |= step->kind == STEP_KERNEL && !step_is_collective(step);
     site->most_load = step->load > site->most_load ? step->load : site->most_load;
     return index;
-}
-
-static bool names_a_wait(const char *text)
-{
-    return text && (strstr(text, "synchronize") || strstr(text, "wait_"));
-}
-
-/* A framework makes waits of its own, which the user cannot take out. */
-static bool is_explicit(struct program_reader *reader, const struct call *call)
-{
-    if (!hmget(reader->explicit_stacks, call->row.stack_id)) {
-        const struct frame *site = stack_site(model_stack(reader->model, call->row.stack_id));
-        bool is_asked_for = !model_made_by_library(reader->model, call) ||
-                            (site && frame_is_python(site) && names_a_wait(site->at.source));
-        hmput(reader->explicit_stacks, call->row.stack_id, is_asked_for ? 1 : -1);
-    }
-    return hmget(reader->explicit_stacks, call->row.stack_id) > 0 && !starts_with(call->api->name, "cuaudit");
 }
 
 static void add_shares(struct program_reader *reader, const struct call *call, int64_t work_id, struct step *step)
@@ -428,17 +428,18 @@ void program_reader_add(struct program_reader *reader, const struct call *call)
     step.thread = index_in(&reading_of(program)->thread_of, call->row.thread_id, &thread_count);
     if (step.thread == arrlen(program->thread_ids))
         arrput(program->thread_ids, call->row.thread_id);
+    struct stack_traits traits = traits_of(reader, call);
     if (call_took_effect(call)) {
         step.kind = kind_of(call->api->action);
         step.object_id = call->row.object_id;
         step.other_id = call->row.other_id;
-        step.is_explicit = is_explicit(reader, call);
+        step.is_explicit = traits.is_explicit && !starts_with(call->api->name, "cuaudit");
         if (step_is_in_stream(&step) || (call->row.stream_id && step.kind <= STEP_POLL))
             step.stream = stream_of(reader, program, call->row.stream_id);
         describe_work(reader, program, call, &step);
         describe_order(reader, program, &step);
     }
-    step.is_around_model = stack_answer(reader, &reader->stacks_around_model, call, stack_is_around_model);
+    step.is_around_model = traits.is_around_model;
     step.is_mpi = is_mpi;
     step.is_callback = call->api->action == ACTION_CALLBACK;
     if (is_mpi && call->row.work_id)
@@ -462,9 +463,7 @@ void program_reader_finish(struct program_reader *reader)
         hmfree(reading->site_of_stack);
     }
     hmfree(reader->readings);
-    hmfree(reader->explicit_stacks);
-    hmfree(reader->set_up_stacks);
-    hmfree(reader->stacks_around_model);
+    hmfree(reader->traits);
     hmfree(reader->shares);
     finisher_free(&reader->finisher);
     arena_free(&reader->arena);
