@@ -1,10 +1,7 @@
 """The rules on lost time, on a virtual clock. The scenarios are in programs/waste.c."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
-from harness import PROJECT, line_of, sites
+from harness import PROJECT, change, line_of, sites
 
 pytestmark = [pytest.mark.standin, pytest.mark.usefixtures("virtual_clock")]
 
@@ -105,7 +102,7 @@ def test_pinning_is_not_credited_with_the_time_that_another_process_held_the_gpu
     trace = bench.record("waste", "tiny_pageable_upload")
     copy = trace.value("SELECT id FROM calls WHERE line = ?", at("tiny"))
     change(
-        trace,
+        trace.path,
         f"UPDATE raw_calls SET start_ns = start_ns + 5000000 WHERE id > {copy};"
         f"UPDATE raw_calls SET duration_ns = duration_ns + 5000000 WHERE id = {copy};"
         f"UPDATE raw_activities SET start_ns = start_ns + 5000000 WHERE call_id >= {copy}",
@@ -265,7 +262,7 @@ def test_slow_start_of_python_hides_neither_of_two_waits(bench, scenario):
         return {finding["sites"][0]["line"] for finding in trace.savings()}, trace.report()["summary"]["saving_ns"]
 
     lines, total_ns = advice()
-    change(trace, "UPDATE raw_frames SET module_id = NULL WHERE file LIKE '%waste.c'")  # As Python's frames are.
+    change(trace.path, "UPDATE raw_frames SET module_id = NULL WHERE file LIKE '%waste.c'")  # As Python's frames are.
     assert (len(lines), advice()) == (2, (lines, pytest.approx(total_ns, rel=0.01)))
 
 
@@ -334,7 +331,7 @@ def test_saving_is_what_the_fix_gained_on_a_real_gpu(bench, case, rule, gain_ms)
 def test_saving_leaves_out_what_timing_a_small_copy_costs_the_gpu(bench):
     trace = recorded(bench, "row_by_row_upload")
     change(  # The GPU takes 10 us from one copy to the next, so the host is never what it waits for.
-        trace,
+        trace.path,
         "UPDATE raw_activities SET start_ns = first.start_ns + 10000 * (raw_activities.call_id - first.id)"
         " FROM (SELECT min(id) AS id, start_ns + 20000 AS start_ns FROM calls WHERE action = 'copy') AS first"
         " WHERE call_id >= first.id",
@@ -355,20 +352,15 @@ def test_steps_that_run_side_by_side_share_their_time(bench):
     assert phase["steps"] * phase["step_ns"] <= stats["span_ns"]
 
 
-def change(trace, sql):
-    with closing(sqlite3.connect(trace.path)) as db, db:
-        db.executescript(sql)
-
-
 def test_eager_loading_is_not_advised_where_it_is_on(bench):
     trace = recorded(bench, "lazy_first_launch")
-    change(trace, "INSERT OR REPLACE INTO raw_variables SELECT id, 'CUDA_MODULE_LOADING', 'EAGER' FROM processes")
+    change(trace.path, "INSERT OR REPLACE INTO raw_variables SELECT id, 'CUDA_MODULE_LOADING', 'EAGER' FROM processes")
     assert trace.findings("implicit-sync") == []
 
 
 def test_pinning_for_one_copy_is_not_advised(bench):
     trace = recorded(bench, "pageable_batches")
-    change(trace, f"DELETE FROM raw_calls WHERE id >= {trace.column('SELECT call_id FROM copies ORDER BY 1')[1]}")
+    change(trace.path, f"DELETE FROM raw_calls WHERE id >= {trace.column('SELECT call_id FROM copies ORDER BY 1')[1]}")
     [finding] = trace.findings("pageable-copy")
     assert (finding["severity"], finding["saving_ns"], trace.report()["summary"]["saving_ns"]) == ("note", None, 0)
 
@@ -376,7 +368,7 @@ def test_pinning_for_one_copy_is_not_advised(bench):
 def test_replay_that_is_off_gives_no_figure_and_says_so(bench):
     trace = recorded(bench, "small_kernels_in_line")
     last = trace.value("SELECT max(call_id) FROM gpu_activities")  # As if another process had had the GPU before it.
-    change(trace, f"UPDATE raw_activities SET start_ns = start_ns + 9000000 WHERE call_id = {last}")
+    change(trace.path, f"UPDATE raw_activities SET start_ns = start_ns + 9000000 WHERE call_id = {last}")
     [finding] = trace.findings("false-dependency")
     assert (finding["severity"], finding["saving_ns"]) == ("note", None)
     assert "5% off" in trace.blind_spots()
@@ -396,15 +388,16 @@ def test_critical_path_adds_up_and_names_what_drained_the_gpu(bench):
 def add_probe(trace, curves):
     """As if the machine had been probed. A curve is a test, a peer or None, a memory, and its times by size."""
     uuids = trace.column("SELECT uuid FROM devices ORDER BY ordinal")
-    change(trace, "INSERT INTO raw_probes VALUES (1, 'host', 0, 1, 0)")
+    change(trace.path, "INSERT INTO raw_probes VALUES (1, 'host', 0, 1, 0)")
     for position, uuid in enumerate(uuids):  # The probe's ordinals are not the program's.
         change(
-            trace, f"INSERT INTO raw_probe_devices VALUES (1, {position}, {7 - position}, '', '{uuid}', '', '', NULL)"
+            trace.path,
+            f"INSERT INTO raw_probe_devices VALUES (1, {position}, {7 - position}, '', '{uuid}', '', '', NULL)",
         )
     points = [(*curve[:3], *point) for curve in curves for point in curve[3].items()]
     for item, (test, peer, memory, size, ns) in enumerate(points):
         values = f"1, {item}, '{test}', 0, {peer or 'NULL'}, '{memory}', 'copy_engine', 1, {size}, {ns}, {ns}, {ns}"
-        change(trace, f"INSERT INTO raw_measurements VALUES ({values}, 'measured', NULL)")
+        change(trace.path, f"INSERT INTO raw_measurements VALUES ({values}, 'measured', NULL)")
 
 
 def upgraded(bench, case):

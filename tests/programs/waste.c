@@ -332,7 +332,7 @@ static void sync_work_and_sync(void)
     synchronize();
     SPIN(a, 3);
     work_on_host(2);
-    CHECK(cuCtxSynchronize()); /* at: after_work */
+    CHECK(cuCtxSynchronize());
 }
 
 static void busy_between_syncs(void)
