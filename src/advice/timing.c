@@ -195,6 +195,8 @@ static void measure_start(struct survey *survey, const struct step *step, struct
     if (rest <= TOLERANCE_NS || ends->follows_untimed || may_follow_backlog ||
         (waits && (step->is_pageable || step->asker)) || own->hold == HOLD_LOAD)
         *(is_by_host ? &own->submit_ns : &own->follow_ns) += rest;
+    bool may_follow_more = ends->follows_untimed || may_follow_backlog || survey->program->order_incomplete;
+    own->was_queued = (may_follow_more ? step->start_ns : ends->followed_ns) > step->return_ns + CLOCK_ERROR_NS;
     own->was_held = hold_end > greater(ends->followed_ns, submitted + timing->submit_ns) + CLOCK_ERROR_NS;
 }
 

@@ -23,6 +23,7 @@ struct step_timing {
     step_id paced_by;   /* If a starved loader's batch came just before the call: where the one before it came. */
     enum hold hold : 8;
     bool was_held;       /* The hold decided its start. */
+    bool was_queued;     /* Work that it follows may have run after its call returned. */
     bool stalls_to_load; /* Otherwise, a stall is for room in a full queue. */
     bool waits;          /* The host did wait in it as `awaits` says. */
     bool jumps;          /* It started although its engine seemed full. */

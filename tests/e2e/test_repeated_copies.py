@@ -1,7 +1,7 @@
 """`repeated-copy`. The scenarios are in programs/uploads.c."""
 
 import pytest
-from harness import line_of, sites
+from harness import change, line_of, sites
 
 pytestmark = [pytest.mark.standin, pytest.mark.usefixtures("virtual_clock")]
 
@@ -48,6 +48,13 @@ def test_round_trip_names_both_copies(bench):
     assert sites(finding)[:2] == [("copy", at("up")), ("download", at("down"))]
 
 
+@pytest.mark.parametrize("drift_ns", [0, 60_000])
+def test_repeats_count_when_the_gpus_clock_has_drifted(bench, drift_ns):
+    trace = bench.record("uploads", "table_and_host_function")
+    change(trace.path, "UPDATE raw_activities SET start_ns = start_ns + ?", drift_ns)
+    assert [finding["count"] for finding in trace.findings("repeated-copy")] == [39]
+
+
 def test_lines_do_not_crowd_each_other_out(bench):
     trace = bench.record("uploads", "many_tables")
     assert trace.value("SELECT count(*) FROM raw_contents WHERE kind = 'repeated'") == 2 * 48
@@ -59,6 +66,7 @@ def test_lines_do_not_crowd_each_other_out(bench):
         ("round_trip", {"EDIT": 1}),
         ("round_trip", {"OFFLOAD": 1}),
         ("staged_in_stream", {}),
+        ("table_and_host_function", {"BEFORE": 1}),
         ("many_in_turn", {}),
         ("part_starts_to_change", {}),
         ("many_from_one_source", {}),

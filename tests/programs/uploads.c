@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "common.h"
+#include "host_work.h"
 
 enum {
     STEPS = 40,
@@ -123,6 +124,25 @@ static void staged_in_stream(void)
     }
 }
 
+static void CUDA_CB do_nothing(void *unused)
+{
+    (void)unused;
+}
+
+/* A host function could change the table, but only if the upload follows it. It does with BEFORE set. */
+static void table_and_host_function(void)
+{
+    set_up();
+    CUstream callbacks = getenv("BEFORE") ? stream : new_stream(CU_STREAM_NON_BLOCKING);
+    for (int step = 0; step < STEPS; step++) {
+        work_on_host(1);
+        CHECK(LAUNCH(spin, 1, callbacks, &(uint64_t){200 * 1000}));
+        CHECK(cuLaunchHostFunc(callbacks, do_nothing, NULL));
+        CHECK(cuMemcpyHtoDAsync(table, pinned, SIZE, stream));
+        compute(stream);
+    }
+}
+
 /* As with the weights of a model that does not fit on the GPU. */
 static void many_in_turn(void)
 {
@@ -216,4 +236,4 @@ static void under_its_own_filter(void)
 MAIN(SCENARIO(many_tables), SCENARIO(part_starts_to_change), SCENARIO(many_from_one_source),
      SCENARIO(between_devices), SCENARIO(under_its_own_filter), SCENARIO(table_beside_batch),
      SCENARIO(one_byte_changes), SCENARIO(host_argument), SCENARIO(round_trip), SCENARIO(staged_in_stream),
-     SCENARIO(many_in_turn))
+     SCENARIO(many_in_turn), SCENARIO(table_and_host_function))

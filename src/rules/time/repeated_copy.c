@@ -11,7 +11,6 @@
 enum {
     FEWEST_REPEATS = 3,
     LEAST_REPEATED_PERCENT = 80,
-    PROMPT_START_NS = 20 * 1000,
     FARTHEST_STAGING = 16, /* In calls, before its upload. */
     FARTHEST_DOWNLOAD = 64 /* In calls, before the upload that returns it. */
 };
@@ -108,8 +107,8 @@ static bool mostly_repeats(const struct series *series)
 /* The shim saw pinned memory at the call. Queued work may have changed it before the copy ran. */
 static bool was_seen_as_copied(struct search *search, const struct step *upload)
 {
-    bool ran_at_once = step_has_times(upload) && upload->start_ns <= upload->return_ns + PROMPT_START_NS;
-    return upload->is_pageable || ran_at_once ||
+    const struct step_timing *own = &search->finder->timing->steps[id_of(search->finder->program, upload)];
+    return upload->is_pageable || (step_has_times(upload) && !own->was_queued) ||
            (!search->has_unknown_work && !hmget(search->is_filled_in_stream, end_of(upload, DIRECTION_READ).space));
 }
 
