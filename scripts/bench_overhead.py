@@ -29,6 +29,7 @@ def workloads(launches: Path) -> dict[str, Command]:
         "launch": [launches, "launch", "5000"],
         "threads": [launches, "threads", "2000"],
         "graph": [launches, "graph", "200"],
+        "copy": [launches, "copy", "500"],
         "resnet18": [sys.executable, WORKLOADS / "resnet18.py", "3"],
         "encoder": [sys.executable, WORKLOADS / "encoder.py", "4", "2"],
         "decode": [sys.executable, WORKLOADS / "graph_decode.py", "50"],

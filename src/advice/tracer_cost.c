@@ -4,6 +4,7 @@
 
 enum {
     PROFILER_PERCENT = 28,  /* Of a typical launch call under CUPTI. */
+    COPY_PERCENT = 50,      /* The same, of a call that only queues a copy. That is a quicker call. */
     TIMESTAMPS_NS = 600,    /* The least by which CUPTI holds up the GPU at a memset, an upload or a download. */
     SLOWDOWN_PERCENT = 22,  /* Of the host code between two calls. */
     QUERIES_PER_LAUNCH = 5, /* So many queries show a slowdown of up to a launch call's time. */
@@ -13,7 +14,8 @@ enum {
 /* What CUPTI added to a call that took `call_ns`. */
 static int64_t profiler_ns_of(const struct timing *typical, const struct step *step, int64_t call_ns)
 {
-    /* A small copy is a quicker call than a launch. */
+    if (step->kind == STEP_COPY && !step->awaits && !step->is_pageable)
+        return greater(0, lesser(typical->launch_ns, call_ns)) * COPY_PERCENT / 100;
     int64_t most_ns = step->kind == STEP_KERNEL ? call_ns : call_ns / 100 * PROFILER_PERCENT;
     return step_runs_on_gpu(step) ? lesser(typical->launch_ns * PROFILER_PERCENT / 100, greater(0, most_ns)) : 0;
 }

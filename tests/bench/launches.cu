@@ -1,5 +1,6 @@
-// usage: launches launch|threads|graph|paced COUNT
+// usage: launches launch|threads|graph|copy|paced COUNT
 // Prints the time of one launch of an empty kernel: alone, in each of eight threads at once, or of a graph of 100.
+// `copy` queues uploads of 1 KiB instead, and times only the calls, since the GPU takes longer than they do.
 // `paced` launches at an H100's rate, for the stand-in driver.
 // With BENCH_TURNS set, it does so once for each turn that scripts/turns.py gives it.
 #include <cuda.h>
@@ -15,7 +16,7 @@
 #include <thread>
 #include <vector>
 
-constexpr int THREADS = 8, GRAPH_KERNELS = 100, WARM_UP = 1000;
+constexpr int THREADS = 8, GRAPH_KERNELS = 100, WARM_UP = 1000, COPY_BYTES = 1024;
 
 __global__ void empty(float *, float *, int)
 {
@@ -32,14 +33,17 @@ static void check(int result)
 struct Launcher {
     cudaStream_t stream;
     float *buffer;
+    void *pinned = nullptr;
     CUgraphExec exec = nullptr;
 
-    explicit Launcher(bool as_graph)
+    explicit Launcher(const std::string &workload)
     {
         check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-        check(cudaMalloc(&buffer, 2 * sizeof *buffer));
+        check(cudaMalloc(&buffer, COPY_BYTES));
+        if (workload == "copy")
+            check(cudaMallocHost(&pinned, COPY_BYTES));
         run(WARM_UP);
-        if (!as_graph)
+        if (workload != "graph")
             return;
         CUgraph graph;
         check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
@@ -54,6 +58,8 @@ struct Launcher {
         for (long i = 0; i < count; i++)
             if (exec)
                 check(cuGraphLaunch(exec, stream));
+            else if (pinned)
+                check(cudaMemcpyAsync(buffer, pinned, COPY_BYTES, cudaMemcpyHostToDevice, stream));
             else
                 empty<<<1, 1, 0, stream>>>(buffer, buffer + 1, 0);
     }
@@ -99,6 +105,8 @@ static double mean_ms(const std::vector<Launcher> &launchers, long count, bool p
         });
     if (paced)
         run_paced(launchers[0], count);
+    else if (launchers[0].pinned)
+        launchers[0].launch(count);
     else
         launchers[0].run(count);
     for (std::thread &other : others)
@@ -127,7 +135,7 @@ int main(int argc, char **argv)
     long count = atol(argv[2]);
     std::vector<Launcher> launchers;
     for (int i = 0; i < (strcmp(argv[1], "threads") ? 1 : THREADS); i++)
-        launchers.emplace_back(!strcmp(argv[1], "graph"));
+        launchers.emplace_back(argv[1]);
     if (const char *folder = getenv("BENCH_TURNS")) {
         take_turns(folder, launchers, count);
         return 0;

@@ -116,6 +116,19 @@ def test_small_copies_give_the_typical_size(bench):
     assert finding["message"].startswith("copies of about 1.0 KiB each ")
 
 
+def test_small_copies_on_a_slow_host_save_half_of_their_calls_since_the_rest_is_cuptis(bench):
+    trace = bench.record("waste", "word_by_word")
+    stretch = "start_ns = 10 * start_ns - 9 * (SELECT start_ns FROM raw_processes)"
+    change(
+        trace.path,
+        f"UPDATE raw_calls SET {stretch}, duration_ns = 10 * duration_ns; UPDATE raw_activities SET {stretch};"
+        "UPDATE raw_overheads SET duration_ns = 1000000",  # All the time between the calls is the shim's.
+    )
+    [finding] = trace.findings("small-copies")
+    in_calls_ns = trace.value("SELECT sum(duration_ns) FROM calls WHERE action = 'copy'")
+    assert finding["saving_ns"] == pytest.approx(in_calls_ns / 2, rel=0.1)
+
+
 def test_a_caveat_is_spelled_out_once(bench):
     text = bench.record("waste", "two_readbacks").process.stderr
     assert (text.count("= conditional: the host may use"), text.count("= conditional, as at ")) == (1, 1)
