@@ -91,11 +91,11 @@ static void check_address(struct search *search, struct stale_use use)
     const struct object_row *allocation = model_object(search->model, use.allocation_id);
     use.tensor = tensor_at(model_tensors(search->model), search->origin.process->id, use.address,
                            search->origin.row.start_ns);
-    if (use.tensor && use.tensor->freed_ns != INT64_MAX && !is_in_private_pool(search, use.tensor)) {
+    if (use.tensor.end && use.tensor.freed_ns != INT64_MAX && !is_in_private_pool(search, &use.tensor)) {
         use.kind = STALE_TENSOR;
-        use.ended_ns = use.tensor->freed_ns;
+        use.ended_ns = use.tensor.freed_ns;
         arrput(search->found, use);
-    } else if (!use.tensor && allocation->destroyed_call_id > search->origin.row.id &&
+    } else if (!use.tensor.end && allocation->destroyed_call_id > search->origin.row.id &&
                ends_for_good(allocation->variant)) {
         use.kind = STALE_ALLOCATION;
         use.ended_ns = model_call(search->model, allocation->destroyed_call_id).row.start_ns;

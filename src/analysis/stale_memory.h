@@ -15,7 +15,7 @@ struct stale_use {
     struct side node; /* Its call is not set. */
     uint64_t address;
     int64_t ended_ns;
-    const struct tensor *tensor;
+    struct tensor tensor;
     int64_t allocation_id, freeing_stack_id;
 };
 

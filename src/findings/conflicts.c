@@ -177,8 +177,8 @@ void conflict_set_message(struct rule_context *ctx, struct finding *finding, con
     const char *owner = strstr(bytes, " at offset ") ? strstr(bytes, " of a") : NULL;
     finding->message = format_text(ctx, "%s %.*s%s", before, (int)(owner ? owner - bytes : INT_MAX), bytes, after);
     if (strlen(finding->message) > LONGEST_HEADLINE)
-        finding->message =
-            format_text(ctx, "%s %s%s", before, tensor_of_conflict(ctx, conflict) ? "a tensor" : "memory", after);
+        finding->message = format_text(ctx, "%s %s%s", before,
+                                       tensor_of_conflict(ctx, conflict).end ? "a tensor" : "memory", after);
     arrput(finding->details, format_text(ctx, "this concerns %s", bytes));
 }
 
@@ -278,11 +278,11 @@ void conflict_add_background(struct rule_context *ctx, struct finding *finding, 
     struct call ordered =
         model_call(ctx->model, conflict->saved_by_id ? conflict->saved_by_id : conflict->last_order_id);
     bool in_one_launch = conflict->earlier.call_id == conflict->later.call_id;
-    const struct tensor *tensor = tensor_of_conflict(ctx, conflict);
+    struct tensor tensor = tensor_of_conflict(ctx, conflict);
     if (declared.row.id)
         finding_add_site(ctx, finding, "created", &declared, "the sub-allocation was declared here");
-    else if (tensor)
-        arrput(finding->sites, site_of_stack(ctx, "created", tensor->stack_id, "the tensor was allocated here"));
+    else if (tensor.end)
+        arrput(finding->sites, site_of_stack(ctx, "created", tensor.stack_id, "the tensor was allocated here"));
     else if (conflict->kind != CONFLICT_EARLY_USE &&
              model_object(ctx->model, conflict->allocation_id)->variant != VARIANT_GLOBAL &&
              !variable_of_conflict(conflict))

@@ -20,12 +20,11 @@ static void add_tensor_sites(struct rule_context *ctx, struct finding *finding, 
 {
     int64_t process_id = replay->process->id;
     struct call before = model_call(ctx->model, last_call_before(ctx->store, process_id, use->ended_ns));
-    const struct tensor *owner =
-        tensor_at(model_tensors(ctx->model), process_id, use->address, replay->row.start_ns);
-    arrput(finding->sites, site_of_stack(ctx, "created", use->tensor->stack_id, "the tensor was allocated here"));
+    struct tensor owner = tensor_at(model_tensors(ctx->model), process_id, use->address, replay->row.start_ns);
+    arrput(finding->sites, site_of_stack(ctx, "created", use->tensor.stack_id, "the tensor was allocated here"));
     finding_add_site(ctx, finding, "free", &before, "it was freed at this line or soon after");
-    if (owner)
-        arrput(finding->sites, site_of_stack(ctx, "owner", owner->stack_id, "this tensor has its memory now"));
+    if (owner.end)
+        arrput(finding->sites, site_of_stack(ctx, "owner", owner.stack_id, "this tensor has its memory now"));
     else
         arrput(finding->details, "no tensor had that memory at this launch, but the next one may");
 }

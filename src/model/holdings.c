@@ -9,13 +9,22 @@ struct visit {
     struct store *store;
 };
 
+static struct holding holding_of(struct store *store, const struct tensor *tensor)
+{
+    return (struct holding){tensor->start,
+                            tensor->end,
+                            tensor->allocated_ns,
+                            tensor->freed_ns,
+                            tensor->stack_id,
+                            HOLDS_TENSOR,
+                            (int32_t)store_get(store, object, tensor->allocation_id)->device};
+}
+
 static void visit_tensor(const struct tensor *tensor, void *data)
 {
     const struct visit *visit = data;
-    visit->visit(&(struct holding){tensor->start, tensor->end, tensor->allocated_ns, tensor->freed_ns,
-                                   tensor->stack_id, HOLDS_TENSOR,
-                                   (int32_t)store_get(visit->store, object, tensor->allocation_id)->device},
-                 visit->data);
+    struct holding holding = holding_of(visit->store, tensor);
+    visit->visit(&holding, visit->data);
 }
 
 const struct holding *holdings_of_allocations(struct holdings *holdings, int64_t process_id)
@@ -44,36 +53,66 @@ void holdings_each(struct holdings *holdings, int64_t process_id, holding_visito
             visit(allocation, data);
 }
 
-static void add_changes(const struct holding *holding, void *data)
+struct change_visit {
+    change_visitor *visit;
+    void *data;
+    struct store *store;
+    struct memory_change *pending; /* An stb_ds array. */
+};
+
+static void add_change(struct change_visit *visit, const struct holding *holding, bool is_free)
 {
-    struct memory_change **changes = data;
     int64_t bytes = (int64_t)lesser_unsigned(holding->end - holding->start, INT64_MAX);
-    arrput(*changes, ((struct memory_change){holding->device, holding->allocated_ns, bytes, holding->stack_id}));
-    arrput(*changes, ((struct memory_change){holding->device, holding->freed_ns, -bytes, holding->stack_id}));
+    arrput(visit->pending,
+           ((struct memory_change){holding->device, is_free ? holding->freed_ns : holding->allocated_ns,
+                                   is_free ? -bytes : bytes, holding->stack_id}));
 }
 
 /* Of changes at one instant, the frees come first. */
-static int by_device_and_time(const void *left, const void *right)
+static int by_time(const void *left, const void *right)
 {
     const struct memory_change *a = left, *b = right;
-    return a->device != b->device     ? compare_numbers(&a->device, &b->device)
-           : a->time_ns != b->time_ns ? compare_numbers(&a->time_ns, &b->time_ns)
-                                      : compare_numbers(&a->bytes, &b->bytes);
+    return a->time_ns != b->time_ns ? compare_numbers(&a->time_ns, &b->time_ns)
+                                    : compare_numbers(&a->bytes, &b->bytes);
 }
 
-struct memory_change *holdings_changes(struct holdings *holdings, int64_t process_id, enum holding_kind kind)
+static void visit_pending(struct change_visit *visit)
 {
-    struct memory_change *changes = NULL;
+    if (visit->pending)
+        qsort(visit->pending, arrlenu(visit->pending), sizeof *visit->pending, by_time);
+    arr_each(change, visit->pending)
+        visit->visit(change, visit->data);
+    arrclear(visit->pending);
+}
+
+static void visit_changes_in(const struct tensor_page *page, void *data)
+{
+    struct change_visit *visit = data;
+    arr_each(tensor, page->tensors) {
+        struct holding holding = holding_of(visit->store, tensor);
+        if (tensor_page_covers(page, tensor->allocated_ns))
+            add_change(visit, &holding, false);
+        if (tensor_page_covers(page, tensor->freed_ns))
+            add_change(visit, &holding, true);
+    }
+    visit_pending(visit);
+}
+
+void holdings_each_change(struct holdings *holdings, int64_t process_id, enum holding_kind kind,
+                          change_visitor *visitor, void *data)
+{
+    struct change_visit visit = {visitor, data, holdings->tensors->store};
     const struct holding *allocations = holdings_of_allocations(holdings, process_id);
-    arr_each(allocation, allocations)
-        if (allocation->kind == kind)
-            add_changes(allocation, &changes);
+    arr_each(allocation, allocations) {
+        if (allocation->kind == kind) {
+            add_change(&visit, allocation, false);
+            add_change(&visit, allocation, true);
+        }
+    }
+    visit_pending(&visit);
     if (kind == HOLDS_TENSOR)
-        tensors_each(holdings->tensors, process_id, visit_tensor,
-                     &(struct visit){add_changes, &changes, holdings->tensors->store});
-    if (changes)
-        qsort(changes, arrlenu(changes), sizeof *changes, by_device_and_time);
-    return changes;
+        tensors_each_page(holdings->tensors, process_id, visit_changes_in, &visit);
+    arrfree(visit.pending);
 }
 
 void holdings_free(struct holdings *holdings)

@@ -32,11 +32,15 @@ typedef void holding_visitor(const struct holding *holding, void *data);
 void holdings_each(struct holdings *holdings, int64_t process_id, holding_visitor *visit, void *data);
 /* All of them, in no order, as an stb_ds array. */
 const struct holding *holdings_of_allocations(struct holdings *holdings, int64_t process_id);
+
 struct memory_change {
     int64_t device, time_ns, bytes; /* Below 0 for a free. */
     int64_t stack_id;               /* Of the allocation. */
 };
 
-/* Returns an stb_ds array, by device and time. */
-struct memory_change *holdings_changes(struct holdings *holdings, int64_t process_id, enum holding_kind kind);
+typedef void change_visitor(const struct memory_change *change, void *data);
+
+/* By time. What is never freed goes at INT64_MAX. */
+void holdings_each_change(struct holdings *holdings, int64_t process_id, enum holding_kind kind,
+                          change_visitor *visit, void *data);
 void holdings_free(struct holdings *holdings);

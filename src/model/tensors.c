@@ -1,31 +1,32 @@
-/* An allocator hands out the same addresses again and again, so tensors are grouped by where they start. */
 #include "model/tensors.h"
 
 #include "base/statistics.h"
+#include "model/tensor_index.h"
 #include "trace/queries/tensors.h"
 
-struct block {
-    uint64_t start, end;    /* Of its longest tensor. */
-    uint64_t furthest_end;  /* Of this block and those before it. */
-    struct tensor *tensors; /* An stb_ds array, oldest first. */
+enum {
+    RECENT_PAGES = 3,
+    MOST_UNPACKINGS = 8 /* A page that is wanted so often stays, such as that of a graph's capture. */
+};
+
+struct indexed_page {
+    struct tensor_index *index; /* NULL unless it is unpacked. */
+    int unpackings;
 };
 
 struct process_tensors {
-    MAP_OF(struct block *) by_start;
-    struct block **sorted;          /* An stb_ds array. */
-    MAP_OF(struct block **) around; /* For each address that was asked about, the blocks that may hold it. */
+    struct tensor_pages pages;
+    struct indexed_page *indexed; /* For each page. */
+    ptrdiff_t *recent;            /* An stb_ds array of the pages that are unpacked but may go, oldest first. */
 };
 
 void tensors_free(struct tensors *tensors)
 {
     map_each(process, tensors->processes) {
-        arr_each(block, process->sorted)
-            arrfree((*block)->tensors);
-        for (ptrdiff_t i = 0; i < hmlen(process->around); i++)
-            arrfree(process->around[i].value);
-        hmfree(process->by_start);
-        arrfree(process->sorted);
-        hmfree(process->around);
+        for (ptrdiff_t i = 0; i < tensor_pages_count(&process->pages); i++)
+            tensor_index_free(process->indexed[i].index);
+        arrfree(process->recent);
+        tensor_pages_free(&process->pages);
     }
     hmfree(tensors->processes);
     hmfree(tensors->is_segment);
@@ -41,20 +42,9 @@ static void add_tensor(struct tensors *tensors, const struct tensor_row *row)
     if (row->bytes <= 0 || tensor.end < tensor.start)
         return;
     struct process_tensors *process = map_state(&tensors->arena, tensors->processes, row->process_id);
-    struct block *block = map_state(&tensors->arena, process->by_start, row->address);
-    if (!block->tensors)
-        arrput(process->sorted, block);
-    block->start = tensor.start;
-    block->end = tensor.end > block->end ? tensor.end : block->end;
-    arrput(block->tensors, tensor);
-    if (row->allocation_id)
+    tensor_pages_add(&process->pages, tensor);
+    if (row->allocation_id && !hmget(tensors->is_segment, row->allocation_id))
         hmput(tensors->is_segment, row->allocation_id, true);
-}
-
-static int by_start(const void *left, const void *right)
-{
-    const struct block *a = *(struct block *const *)left, *b = *(struct block *const *)right;
-    return (a->start > b->start) - (a->start < b->start);
 }
 
 static void read_once(struct tensors *tensors)
@@ -62,14 +52,12 @@ static void read_once(struct tensors *tensors)
     if (tensors->are_read)
         return;
     tensors->are_read = true;
-    struct tensor_row row;
-    for (struct cursor *cursor = tensors_in_order(tensors->store); cursor_next(cursor, &row);)
+    cursor_each(struct tensor_row, row, tensors_in_order(tensors->store))
         add_tensor(tensors, &row);
     map_each(process, tensors->processes) {
-        qsort(process->sorted, arrlenu(process->sorted), sizeof(struct block *), by_start);
-        uint64_t furthest = 0;
-        arr_each(block, process->sorted)
-            furthest = (*block)->furthest_end = (*block)->end > furthest ? (*block)->end : furthest;
+        tensor_pages_finish(&process->pages);
+        process->indexed =
+            arena_alloc(&tensors->arena, tensor_pages_count(&process->pages) * sizeof *process->indexed);
     }
 }
 
@@ -85,64 +73,62 @@ bool tensors_lie_in(struct tensors *tensors, int64_t allocation_id)
     return hmget(tensors->is_segment, allocation_id);
 }
 
-/* Nearest first. */
-static struct block **blocks_around(struct process_tensors *process, uint64_t address)
+static struct tensor_index *index_of_page(struct process_tensors *process, ptrdiff_t number)
 {
-    ptrdiff_t known = hmgeti(process->around, (int64_t)address), count = 0;
-    if (known >= 0)
-        return process->around[known].value;
-    for (ptrdiff_t unsure = arrlen(process->sorted); count < unsure;) {
-        ptrdiff_t middle = (count + unsure) / 2;
-        if (process->sorted[middle]->start <= address)
-            count = middle + 1;
-        else
-            unsure = middle;
+    struct indexed_page *indexed = &process->indexed[number];
+    if (indexed->index)
+        return indexed->index;
+    if (arrlen(process->recent) == RECENT_PAGES) {
+        struct indexed_page *oldest = &process->indexed[process->recent[0]];
+        tensor_index_free(oldest->index);
+        oldest->index = NULL;
+        arrdel(process->recent, 0);
     }
-    struct block **blocks = NULL;
-    while (count-- > 0 && process->sorted[count]->furthest_end > address)
-        if (process->sorted[count]->end > address)
-            arrput(blocks, process->sorted[count]);
-    hmput(process->around, (int64_t)address, blocks);
-    return blocks;
+    if (++indexed->unpackings < MOST_UNPACKINGS)
+        arrput(process->recent, number);
+    struct tensor_page page = tensor_pages_unpack(&process->pages, number);
+    indexed->index = tensor_index_create(page.tensors);
+    arrfree(page.tensors);
+    return indexed->index;
 }
 
-static const struct tensor *alive_in(const struct block *block, int64_t time_ns)
-{
-    ptrdiff_t count = 0;
-    for (ptrdiff_t unsure = arrlen(block->tensors); count < unsure;) {
-        ptrdiff_t middle = (count + unsure) / 2;
-        if (block->tensors[middle].allocated_ns <= time_ns)
-            count = middle + 1;
-        else
-            unsure = middle;
-    }
-    return count && time_ns <= block->tensors[count - 1].freed_ns ? &block->tensors[count - 1] : NULL;
-}
-
-const struct tensor *tensor_at(struct tensors *tensors, int64_t process_id, uint64_t address, int64_t time_ns)
+struct tensor tensor_at(struct tensors *tensors, int64_t process_id, uint64_t address, int64_t time_ns)
 {
     read_once(tensors);
     struct process_tensors *process = hmget(tensors->processes, process_id);
     if (!process)
-        return NULL;
-    /* Most pointers are a tensor's own. */
-    const struct block *own = hmget(process->by_start, (int64_t)address);
-    const struct tensor *tensor = own ? alive_in(own, time_ns) : NULL;
-    struct block **blocks = tensor ? NULL : blocks_around(process, address);
-    arr_each(block, blocks) {
-        const struct tensor *alive = alive_in(*block, time_ns);
-        if (alive && address < alive->end)
-            return alive;
-    }
-    return tensor;
+        return (struct tensor){0};
+    struct tensor_index *index = index_of_page(process, tensor_pages_find(&process->pages, time_ns));
+    const struct tensor *tensor = tensor_index_find(index, address, time_ns);
+    return tensor ? *tensor : (struct tensor){0};
 }
 
-void tensors_each(struct tensors *tensors, int64_t process_id,
-                  void (*visit)(const struct tensor *tensor, void *data), void *data)
+void tensors_each_page(struct tensors *tensors, int64_t process_id,
+                       void (*visit)(const struct tensor_page *page, void *data), void *data)
 {
     read_once(tensors);
     const struct process_tensors *process = hmget(tensors->processes, process_id);
-    arr_each(block, process ? process->sorted : NULL)
-        arr_each(tensor, (*block)->tensors)
-            visit(tensor, data);
+    for (ptrdiff_t i = 0; process && i < tensor_pages_count(&process->pages); i++) {
+        struct tensor_page page = tensor_pages_unpack(&process->pages, i);
+        visit(&page, data);
+        arrfree(page.tensors);
+    }
+}
+
+struct visit {
+    tensor_visitor *visit;
+    void *data;
+};
+
+static void visit_allocated(const struct tensor_page *page, void *data)
+{
+    const struct visit *visit = data;
+    arr_each(tensor, page->tensors)
+        if (tensor_page_covers(page, tensor->allocated_ns))
+            visit->visit(tensor, visit->data);
+}
+
+void tensors_each(struct tensors *tensors, int64_t process_id, tensor_visitor *visit, void *data)
+{
+    tensors_each_page(tensors, process_id, visit_allocated, &(struct visit){visit, data});
 }

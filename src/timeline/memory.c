@@ -18,7 +18,7 @@ struct life {
 /* What is held from `start` on, and the change that led to it. */
 struct level {
     int64_t start, bytes;
-    const struct memory_change *change;
+    struct memory_change change;
 };
 
 /* One lane while it is drawn. */
@@ -26,8 +26,9 @@ struct curve {
     struct reader *reader;
     const struct life *life;
     enum lane_kind kind;
-    int64_t summary_ns;
+    int64_t change_count, summary_ns;
     struct level now, highest; /* The highest within `summary_ns` stands for all, so that no peak is lost. */
+    bool is_at_highest;
 };
 
 static void add_level(const struct curve *curve, struct level level, int64_t start, int64_t end)
@@ -37,55 +38,71 @@ static void add_level(const struct curve *curve, struct level level, int64_t sta
         return;
     char detail[96];
     snprintf(detail, sizeof detail,
-             level.change->bytes < 0 ? "after the free of %s that this line had allocated"
-                                     : "after this line allocated %s",
-             format_bytes(llabs(level.change->bytes)).text);
+             level.change.bytes < 0 ? "after the free of %s that this line had allocated"
+                                    : "after this line allocated %s",
+             format_bytes(llabs(level.change.bytes)).text);
     int32_t label = label_of_blame(
         reader->labels,
         (struct label){format_bytes(level.bytes).text, detail, CATEGORY_MEMORY, .bytes = level.bytes},
-        (struct blame){NULL, level.change->stack_id, USUAL_SITE});
-    int32_t lane = lane_for(&reader->lanes, curve->life->process_id, curve->kind, level.change->device);
+        (struct blame){NULL, level.change.stack_id, USUAL_SITE});
+    int32_t lane = lane_for(&reader->lanes, curve->life->process_id, curve->kind, level.change.device);
     span_add(&reader->lanes, (struct span){start, end - start, lane, label, NO_SPAN, NO_SPAN});
 }
 
 static void draw_until(struct curve *curve, int64_t end)
 {
     int64_t start = curve->highest.start;
-    int64_t falls = curve->now.change == curve->highest.change ? end : lesser(end, start + curve->summary_ns);
+    int64_t falls = curve->is_at_highest ? end : lesser(end, start + curve->summary_ns);
     add_level(curve, curve->highest, start, falls);
     add_level(curve, curve->now, falls, end);
     curve->highest = (struct level){end};
 }
 
-static void add_device(struct reader *reader, const struct life *life, enum lane_kind kind,
-                       const struct memory_change *first, const struct memory_change *end)
+struct curves_of_kind {
+    struct curve blank;
+    MAP_OF(struct curve *) of_device;
+    struct arena arena;
+};
+
+static void count_change(const struct memory_change *change, void *data)
 {
-    struct curve curve = {reader, life, kind,
-                          summary_within(0, end - first, life->end - life->start, life->most_levels),
-                          .highest = {life->start}};
-    for (const struct memory_change *change = first; change < end; change++) {
-        int64_t time = greater(life->start, time_of(&reader->clocks, life->process_id, change->time_ns));
-        if (time >= life->end)
-            break;
-        if (time > curve.highest.start + curve.summary_ns)
-            draw_until(&curve, time);
-        curve.now = (struct level){curve.highest.start, add_saturated(curve.now.bytes, change->bytes), change};
-        if (curve.now.bytes > curve.highest.bytes || time == curve.highest.start)
-            curve.highest = curve.now;
-    }
-    draw_until(&curve, life->end);
+    struct curves_of_kind *curves = data;
+    if (change->device < 0)
+        return;
+    struct curve *curve = map_state(&curves->arena, curves->of_device, change->device);
+    if (!curve->change_count)
+        *curve = curves->blank;
+    curve->change_count++;
+}
+
+static void draw_change(const struct memory_change *change, void *data)
+{
+    struct curves_of_kind *curves = data;
+    struct curve *curve = hmget(curves->of_device, change->device);
+    const struct life *life = curves->blank.life;
+    int64_t time = greater(life->start, time_of(&curves->blank.reader->clocks, life->process_id, change->time_ns));
+    if (!curve || time >= life->end)
+        return;
+    if (time > curve->highest.start + curve->summary_ns)
+        draw_until(curve, time);
+    curve->now = (struct level){curve->highest.start, add_saturated(curve->now.bytes, change->bytes), *change};
+    curve->is_at_highest = curve->now.bytes > curve->highest.bytes || time == curve->highest.start;
+    if (curve->is_at_highest)
+        curve->highest = curve->now;
 }
 
 static void add_lanes(struct reader *reader, const struct life *life, enum lane_kind kind, enum holding_kind held)
 {
-    struct memory_change *all = holdings_changes(model_holdings(reader->model), life->process_id, held);
-    for (ptrdiff_t first = 0, end = 0; first < arrlen(all); first = end) {
-        while (end < arrlen(all) && all[end].device == all[first].device)
-            end++;
-        if (all[first].device >= 0)
-            add_device(reader, life, kind, all + first, all + end);
-    }
-    arrfree(all);
+    struct curves_of_kind curves = {{reader, life, kind, .highest = {life->start}}};
+    struct holdings *holdings = model_holdings(reader->model);
+    holdings_each_change(holdings, life->process_id, held, count_change, &curves);
+    map_each(curve, curves.of_device)
+        curve->summary_ns = summary_within(0, curve->change_count, life->end - life->start, life->most_levels);
+    holdings_each_change(holdings, life->process_id, held, draw_change, &curves);
+    map_each(curve, curves.of_device)
+        draw_until(curve, life->end);
+    hmfree(curves.of_device);
+    arena_free(&curves.arena);
 }
 
 void read_memory(struct reader *reader, const struct thread_spans *threads)

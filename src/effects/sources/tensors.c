@@ -12,7 +12,7 @@ struct lookup {
     int64_t time_ns;
 };
 
-static const struct tensor *tensor_holding(const struct lookup *lookup, uint64_t address)
+static struct tensor tensor_holding(const struct lookup *lookup, uint64_t address)
 {
     return tensor_at(model_tensors(lookup->model), lookup->op->call->process->id, address, lookup->time_ns);
 }
@@ -28,25 +28,25 @@ static bool is_in_cache(const struct lookup *lookup, int64_t allocation_id)
 static void add_touch(const struct lookup *lookup, struct touch touch, struct effects *better)
 {
     bool is_pointer = touch.certainty <= MAY_TOUCH && touch.box.end - touch.box.start == 1 && !touch.bounds_start;
-    const struct tensor *tensor = is_pointer ? tensor_holding(lookup, touch.box.start) : NULL;
-    if (!tensor && touch.certainty == MAY_BE_STALE && is_in_cache(lookup, touch.allocation_id))
+    struct tensor tensor = is_pointer ? tensor_holding(lookup, touch.box.start) : (struct tensor){0};
+    if (!tensor.end && touch.certainty == MAY_BE_STALE && is_in_cache(lookup, touch.allocation_id))
         return;
-    if (tensor && touch.pointer) {
-        touch.likely_end = tensor->end;
-        touch.bounds_start = tensor->start;
-    } else if (tensor && touch.name && touch.direction != DIRECTION_UNKNOWN) {
-        touch.box = box_make(touch.box.start, tensor->end - touch.box.start, 1, 1, 0, 0);
+    if (tensor.end && touch.pointer) {
+        touch.likely_end = tensor.end;
+        touch.bounds_start = tensor.start;
+    } else if (tensor.end && touch.name && touch.direction != DIRECTION_UNKNOWN) {
+        touch.box = box_make(touch.box.start, tensor.end - touch.box.start, 1, 1, 0, 0);
     }
     arrput(better->touches, touch);
 }
 
 static void add_span(const struct lookup *lookup, struct reach_span span, struct effects *better)
 {
-    const struct tensor *tensor =
-        span.is_guess || span.end == UINT64_MAX ? tensor_holding(lookup, span.start) : NULL;
-    if (tensor)
-        span = (struct reach_span){span.space, tensor->start, tensor->end, span.direction};
-    if (tensor || !span.may_be_stale || !is_in_cache(lookup, span.space))
+    struct tensor tensor =
+        span.is_guess || span.end == UINT64_MAX ? tensor_holding(lookup, span.start) : (struct tensor){0};
+    if (tensor.end)
+        span = (struct reach_span){span.space, tensor.start, tensor.end, span.direction};
+    if (tensor.end || !span.may_be_stale || !is_in_cache(lookup, span.space))
         arrput(better->reach.spans, span);
 }
 

@@ -66,10 +66,9 @@ static bool overwrites(struct rule_context *ctx, const struct conflict *conflict
 static void explain_known_reuse(struct rule_context *ctx, struct finding *finding, const struct conflict *conflict)
 {
     const struct side *earlier = &conflict->earlier, *later = &conflict->later;
-    const struct tensor *dropped = tensor_of_side(ctx, conflict, earlier),
-                        *next = tensor_of_side(ctx, conflict, later);
-    if (!dropped || !next || dropped == next || dropped->freed_ns > next->allocated_ns ||
-        earlier->stream_id == later->stream_id)
+    struct tensor dropped = tensor_of_side(ctx, conflict, earlier), next = tensor_of_side(ctx, conflict, later);
+    if (!dropped.end || !next.end || dropped.allocated_ns == next.allocated_ns ||
+        dropped.freed_ns > next.allocated_ns || earlier->stream_id == later->stream_id)
         return;
     const char *stream = name_of_stream(ctx, earlier->stream_id);
     arrput(finding->details,
@@ -99,7 +98,7 @@ static void mention_unseen_frees(struct rule_context *ctx, struct finding *findi
 
 void explain_allocator_reuse(struct rule_context *ctx, struct finding *finding, const struct conflict *conflict)
 {
-    if (tensor_of_conflict(ctx, conflict))
+    if (tensor_of_conflict(ctx, conflict).end)
         explain_known_reuse(ctx, finding, conflict);
     else
         mention_unseen_frees(ctx, finding, conflict);

@@ -140,18 +140,18 @@ const char *name_of_bytes(struct rule_context *ctx, const struct conflict *confl
         return "part of an array";
     if (allocation->kind == OBJECT_MODULE)
         return format_text(ctx, "part of the global `%s`", or_empty(variable_of_conflict(conflict)));
-    const struct tensor *tensor = tensor_of_conflict(ctx, conflict);
+    struct tensor tensor = tensor_of_conflict(ctx, conflict);
     /* What --exact saw may run on into the next tensor. */
-    uint64_t count = lesser_unsigned(conflict->bytes, tensor ? tensor->end - conflict->address : UINT64_MAX);
+    uint64_t count = lesser_unsigned(conflict->bytes, tensor.end ? tensor.end - conflict->address : UINT64_MAX);
     const char *bytes = count ? format_text(ctx, "%s", format_bytes((int64_t)count).text)
                         : conflict->search == SEARCH_PROVEN ? "the byte"
                                                             : "memory";
-    if (tensor && (!count || count == tensor->end - tensor->start) && conflict->address == tensor->start)
-        return format_text(ctx, "a tensor of %s", format_bytes((int64_t)(tensor->end - tensor->start)).text);
-    if (tensor)
+    if (tensor.end && (!count || count == tensor.end - tensor.start) && conflict->address == tensor.start)
+        return format_text(ctx, "a tensor of %s", format_bytes((int64_t)(tensor.end - tensor.start)).text);
+    if (tensor.end)
         return format_text(ctx, "%s at offset %" PRIu64 " of a tensor of %s", bytes,
-                           conflict->address - tensor->start,
-                           format_bytes((int64_t)(tensor->end - tensor->start)).text);
+                           conflict->address - tensor.start,
+                           format_bytes((int64_t)(tensor.end - tensor.start)).text);
     uint64_t offset = conflict->address - (uint64_t)allocation->handle;
     bool is_named = allocation->variant == VARIANT_GLOBAL && allocation->name;
     if (!is_named && count && count == (uint64_t)allocation->bytes)

@@ -5,8 +5,7 @@
 #include "hazards/conflict.h"
 #include "model/tensors.h"
 
-/* The one that held the conflict's address when the side was asked for, or NULL. */
-const struct tensor *tensor_of_side(struct rule_context *ctx, const struct conflict *conflict,
-                                    const struct side *side);
-/* The earlier side's, or else the later one's, or NULL. */
-const struct tensor *tensor_of_conflict(struct rule_context *ctx, const struct conflict *conflict);
+/* The one that held the conflict's address when the side was asked for, or a zeroed one. */
+struct tensor tensor_of_side(struct rule_context *ctx, const struct conflict *conflict, const struct side *side);
+/* The earlier side's, or else the later one's, or a zeroed one. */
+struct tensor tensor_of_conflict(struct rule_context *ctx, const struct conflict *conflict);
