@@ -41,7 +41,13 @@ def start(bench, scenario, **env):
 
 @pytest.mark.parametrize(
     ("scenario", "env", "expected"),
-    [("loop_inside_a_call", {"ONCE": 1}, []), ("loop_inside_a_call", {}, [5]), ("loop_after_a_jump", {}, [5])],
+    [
+        ("loop_inside_a_call", {"ONCE": 1}, []),
+        ("loop_inside_a_call", {}, [5]),
+        ("loop_after_a_jump", {}, [5]),
+        ("loops_inside_two_calls", {}, []),
+        ("layers_that_begin_alike", {}, [5]),
+    ],
 )
 def test_loop_inside_one_call_makes_no_steps(bench, scenario, env, expected):
     phases = record(bench, "toy_user", scenario, env=env).report()["summary"]["phases"]

@@ -137,6 +137,55 @@ static void loop_inside_a_call(void)
     CHECK(cuCtxSynchronize());
 }
 
+static pthread_barrier_t turn;
+
+static void fill_in_turns(void)
+{
+    for (int group = 0; group < 300; group++) {
+        fill();
+        pthread_barrier_wait(&turn);
+    }
+}
+
+static void *call_once(void *unused)
+{
+    set_up();
+    toyNest(1, fill_in_turns);
+    CHECK(cuCtxSynchronize());
+    return unused;
+}
+
+static void loops_inside_two_calls(void)
+{
+    pthread_t other;
+    REQUIRE(!pthread_barrier_init(&turn, NULL, 2));
+    REQUIRE(!pthread_create(&other, NULL, call_once, NULL));
+    call_once(NULL);
+    REQUIRE(!pthread_join(other, NULL));
+}
+
+static volatile int layer;
+
+static void run_layer(void)
+{
+    CHECK(cuMemsetD8Async(buffer, 0, BYTES, NULL));
+    if (layer == 0)
+        fill();
+}
+
+/* Only the second launch of a call shows where a step begins. */
+static void layers_that_begin_alike(void)
+{
+    set_up();
+    CUdeviceptr weights[] = {buffer, device_buffer(), device_buffer(), device_buffer()};
+    for (int step = 0; step < 5; step++)
+        for (layer = 0; layer < 4; layer++) {
+            buffer = weights[layer];
+            toyNest(1, run_layer);
+        }
+    CHECK(cuCtxSynchronize());
+}
+
 static void too_deep(void)
 {
     set_up();
@@ -296,4 +345,5 @@ static void long_call(void)
 MAIN(SCENARIO(sum), SCENARIO(nested), SCENARIO(too_deep), SCENARIO(threads), SCENARIO(failing), SCENARIO(hanging),
      SCENARIO(jumping), SCENARIO(forking), SCENARIO(without_cuda), SCENARIO(window), SCENARIO(race_in_the_middle),
      SCENARIO(race_in_a_graph), SCENARIO(shared_input), SCENARIO(streams_inside_a_call), SCENARIO(long_call),
-     SCENARIO(loop_inside_a_call), SCENARIO(loop_after_a_jump))
+     SCENARIO(loop_inside_a_call), SCENARIO(loop_after_a_jump), SCENARIO(loops_inside_two_calls),
+     SCENARIO(layers_that_begin_alike))
