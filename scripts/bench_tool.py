@@ -1,15 +1,18 @@
 """Measures what needs no GPU: a process without CUDA, the collector, and reports on large traces."""
 
 import argparse
+import lzma
 import os
 import statistics
 import tempfile
 from pathlib import Path
 
+from long_run import lengthen
 from measuring import Command, figure, output_of, run_alone, spread
 
 STARTS = 500
 ROUNDS = 3
+TRAINER, TRAINER_STEPS = Path(__file__).parent.parent / "tests/fixtures/programs/trainer.db.xz", 23
 
 
 class Bench:
@@ -54,6 +57,13 @@ class Bench:
             flush=True,
         )
 
+    def report_on_training(self, calls: int, new_works: bool) -> None:
+        self.trace.write_bytes(lzma.decompress(TRAINER.read_bytes()))
+        lengthen(self.trace, TRAINER_STEPS, calls, new_works)
+        _, seconds, peak = run_alone([self.tool, "report", self.trace], self.bare)
+        kind = "changing" if new_works else "the same"
+        print(f"report on {calls:,} calls of training, {kind} launches: {seconds:.1f} s and {peak:.0f} MB", flush=True)
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -68,6 +78,9 @@ def main() -> None:
         bench.shim_memory(arguments.operations // 5)
         bench.report(arguments.operations // 10)
         bench.report(arguments.operations)
+        for new_works in (False, True):
+            bench.report_on_training(arguments.operations // 10, new_works)
+            bench.report_on_training(arguments.operations, new_works)
 
 
 if __name__ == "__main__":

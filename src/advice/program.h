@@ -156,8 +156,10 @@ struct program {
     int64_t *context_ids, *context_devices;
     int64_t *thread_ids;
     struct data_dep *deps;
-    struct host_sample *samples; /* In order. */
-    struct call_group *groups;   /* An stb_ds map; NULL without spells. */
+    struct host_sample *samples;    /* In order. */
+    struct call_group *groups;      /* An stb_ds map; NULL without spells. */
+    MAP_OF(struct reach *) reaches; /* Those of its steps, by a hash. */
+    struct arena arena;
     int32_t event_count;
     step_id last_work; /* On a GPU. */
 
@@ -184,6 +186,8 @@ enum {
     SMALL_COPY_BYTES = 64 * 1024
 };
 
+/* Returns a copy that lasts as long as the program. Equal ones get the same. */
+const struct reach *program_keep_reach(struct program *program, const struct reach *reach);
 void program_free(struct program *program);
 
 #define steps_each(step, program) \

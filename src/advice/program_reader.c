@@ -233,6 +233,8 @@ static void add_shares(struct program_reader *reader, const struct call *call, i
         struct step alone = {0};
         measure_launch(reader->model, call, work_id, &alone);
         shares = (struct shares){work_id, alone.room, alone.load};
+        if (hmlen(reader->shares) > MOST_CACHED_KEYS)
+            hmfree(reader->shares);
         hmputs(reader->shares, shares);
     }
     step->room = shares.room > step->room ? shares.room : step->room;
@@ -444,6 +446,7 @@ void program_reader_add(struct program_reader *reader, const struct call *call)
     step.is_callback = call->api->action == ACTION_CALLBACK;
     if (is_mpi && call->row.work_id)
         step.reach = &effects_of_work(analysis_evidence(reader->analysis), work_of_mpi_call(call))->reach;
+    step.reach = step.reach ? program_keep_reach(program, step.reach) : NULL;
     step.site = site_of(reader, program, call, &step);
     /* An autotuner's trials, and the uploads of weights or of a library's tables, are no loop of the program's. */
     const struct site_facts *site = &program->sites[step.site];

@@ -120,6 +120,8 @@ void walk_run(struct walk *walk, struct cursor *calls)
     for (struct call_row row; cursor_next(calls, &row);) {
         if (++walked % PROGRESS_CALLS == 0)
             model_report_progress(model, (int)(99.0 * (double)row.id / (double)last_id));
+        store_forget(model_store(model));
+        evidence_forget(walk->evidence);
         struct call call = model_describe(model, &row);
         struct walked_process *process = walk_process(walk, call.process->id);
         return_calls_until(process, row.start_ns);

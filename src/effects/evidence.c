@@ -15,10 +15,9 @@ struct evidence {
     void *states[SOURCE_COUNT];
     struct effects refined[SOURCE_COUNT]; /* Of the operation at hand. */
     MAP_OF(struct effects *) works;
-    MAP_OF(struct reach *) refined_reaches; /* By a hash, since calls repeat themselves. */
     MAP_OF(struct reach *) graphs;
     MAP_OF(struct reach *) allocations;
-    struct arena arena;
+    struct arena arena, cached; /* The second holds what those maps do. */
 };
 
 struct evidence *evidence_create(struct model *model)
@@ -36,6 +35,26 @@ static void effects_free(struct effects *effects)
     arrfree(effects->reach.spans);
 }
 
+static void drop_cached(struct evidence *evidence)
+{
+    map_each(effects, evidence->works)
+        effects_free(effects);
+    map_each(reach, evidence->graphs)
+        arrfree(reach->spans);
+    map_each(reach, evidence->allocations)
+        arrfree(reach->spans);
+    hmfree(evidence->works);
+    hmfree(evidence->graphs);
+    hmfree(evidence->allocations);
+    arena_free(&evidence->cached);
+}
+
+void evidence_forget(struct evidence *evidence)
+{
+    if (hmlen(evidence->works) + hmlen(evidence->graphs) + hmlen(evidence->allocations) > MOST_CACHED_KEYS)
+        drop_cached(evidence);
+}
+
 void evidence_free(struct evidence *evidence)
 {
     for (size_t i = 0; i < SOURCE_COUNT; i++) {
@@ -43,18 +62,7 @@ void evidence_free(struct evidence *evidence)
             sources[i]->free(evidence->states[i]);
         effects_free(&evidence->refined[i]);
     }
-    map_each(effects, evidence->works)
-        effects_free(effects);
-    map_each(reach, evidence->refined_reaches)
-        arrfree(reach->spans);
-    map_each(reach, evidence->graphs)
-        arrfree(reach->spans);
-    map_each(reach, evidence->allocations)
-        arrfree(reach->spans);
-    hmfree(evidence->works);
-    hmfree(evidence->refined_reaches);
-    hmfree(evidence->graphs);
-    hmfree(evidence->allocations);
+    drop_cached(evidence);
     arena_free(&evidence->arena);
     free(evidence);
 }
@@ -108,7 +116,7 @@ const struct effects *effects_of_work(struct evidence *evidence, struct work wor
     struct effects *effects = hmget(evidence->works, key_of(work));
     if (effects)
         return effects;
-    effects = map_state(&evidence->arena, evidence->works, key_of(work));
+    effects = map_state(&evidence->cached, evidence->works, key_of(work));
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         if (sources[i]->describe && sources[i]->describe(evidence->model, evidence->states[i], work, effects))
             return effects;
@@ -146,18 +154,7 @@ const struct reach *reach_of_call(struct evidence *evidence, const struct call *
 {
     struct operation op = operation_of_call(call);
     const struct effects *known = effects_of_work(evidence, work_of_operation(evidence, &op));
-    const struct effects *better = refine(evidence, &op, known, true);
-    if (better == known)
-        return &known->reach;
-    uint64_t key = (uintptr_t)known;
-    arr_each(span, better->reach.spans)
-        key = hash_bytes(key, (const uint64_t[]){span->start, span->end, span->is_guess}, 3 * sizeof(uint64_t));
-    struct reach *reach = hmget(evidence->refined_reaches, (int64_t)key);
-    if (!reach) {
-        reach = map_state(&evidence->arena, evidence->refined_reaches, (int64_t)key);
-        reach_copy(reach, &better->reach);
-    }
-    return reach;
+    return &refine(evidence, &op, known, true)->reach;
 }
 
 const struct reach *reach_of_graph(struct evidence *evidence, const struct node_row *nodes)
@@ -168,7 +165,7 @@ const struct reach *reach_of_graph(struct evidence *evidence, const struct node_
     struct reach *reach = hmget(evidence->graphs, (int64_t)key);
     if (reach)
         return reach;
-    reach = map_state(&evidence->arena, evidence->graphs, (int64_t)key);
+    reach = map_state(&evidence->cached, evidence->graphs, (int64_t)key);
     reach->is_unknown = !arrlen(nodes);
     arr_each(node, nodes) {
         if (node_uses_memory(node))
@@ -182,7 +179,7 @@ const struct reach *reach_of_graph(struct evidence *evidence, const struct node_
 const struct reach *reach_of_allocation(struct evidence *evidence, int64_t allocation_id)
 {
     const struct object_row *allocation = model_object(evidence->model, allocation_id);
-    struct reach *reach = map_state(&evidence->arena, evidence->allocations, allocation_id);
+    struct reach *reach = map_state(&evidence->cached, evidence->allocations, allocation_id);
     if (!reach->spans)
         arrput(reach->spans,
                ((struct reach_span){reach_space_of(allocation), allocation->handle,

@@ -25,16 +25,17 @@ static int64_t space_key(struct model *model, const struct pointer_row *pointer)
     return reach_space_of(model_object(model, pointer->allocation_id));
 }
 
+static bool is_in_librarys_allocation(struct model *model, const struct pointer_row *pointer)
+{
+    struct call allocator = model_call(model, model_object(model, pointer->allocation_id)->created_call_id);
+    return model_made_by_library(model, &allocator);
+}
+
 /* A library's allocation holds many tensors, so any pointer into it starts another. In the user's own, one kernel
  * may take the whole and the next a half: only equal launches are taken to work on separate pieces. */
-static int64_t boundary_key(struct model *model, const struct pointer_row *pointer)
+static int64_t likeness_key(struct model *model, const struct pointer_row *pointer, const struct launch_row *launch)
 {
-    const struct object_row *allocation = model_object(model, pointer->allocation_id);
-    struct call allocator = model_call(model, allocation->created_call_id);
-    if (model_made_by_library(model, &allocator))
-        return reach_space_of(allocation);
-    const struct launch_row *launch = store_get(model_store(model), launch, pointer->work_id);
-    const int64_t likeness[] = {reach_space_of(allocation),
+    const int64_t likeness[] = {space_key(model, pointer),
                                 launch->kernel_id,
                                 pointer->argument_offset,
                                 launch->grid_x,
@@ -62,11 +63,14 @@ static void add_boundary(struct boundaries *boundaries, struct number_entry **is
 static void list_boundaries(struct model *model, struct boundaries *boundaries)
 {
     struct number_entry *is_listed = NULL;
+    struct launch_row launch = {0};
     cursor_each(struct pointer_row, pointer, pointers_into_allocations(model_store(model))) {
-        int64_t space = space_key(model, &pointer), key = boundary_key(model, &pointer);
-        add_boundary(boundaries, &is_listed, space, pointer.address);
-        if (key != space)
-            add_boundary(boundaries, &is_listed, key, pointer.address);
+        add_boundary(boundaries, &is_listed, space_key(model, &pointer), pointer.address);
+        if (is_in_librarys_allocation(model, &pointer))
+            continue;
+        if (launch.work_id != pointer.work_id)
+            store_read_row(model_store(model), TABLE_launch, pointer.work_id, &launch);
+        add_boundary(boundaries, &is_listed, likeness_key(model, &pointer, &launch), pointer.address);
     }
     hmfree(is_listed);
     for (ptrdiff_t i = 0; i < hmlen(boundaries->addresses); i++) {
@@ -126,7 +130,9 @@ uint64_t extent_likely_end(struct model *model, struct boundaries *boundaries, c
 
 uint64_t extent_furthest_end(struct model *model, struct boundaries *boundaries, const struct argument *argument)
 {
-    return next_boundary(model, boundaries, boundary_key(model, argument->pointer), argument);
+    if (is_in_librarys_allocation(model, argument->pointer))
+        return extent_likely_end(model, boundaries, argument);
+    return next_boundary(model, boundaries, likeness_key(model, argument->pointer, argument->launch), argument);
 }
 
 void boundaries_free(struct boundaries *boundaries)

@@ -1,5 +1,6 @@
 #include "effects/reach.h"
 
+#include "base/hash.h"
 #include "cuda/memory_use.h"
 
 enum {
@@ -64,6 +65,19 @@ void reach_copy(struct reach *to, const struct reach *from)
         arrput(spans, *span);
     *to = *from;
     to->spans = spans;
+}
+
+uint64_t reach_hash(const struct reach *reach)
+{
+    const bool flags[] = {reach->is_unknown,         reach->has_kernel,   reach->is_collective,
+                          reach->rests_on_arguments, reach->gives_result, reach->reads_host};
+    uint64_t hash = hash_bytes(0, flags, sizeof flags);
+    arr_each(span, reach->spans) {
+        const uint64_t fields[] = {span->space, span->start, span->end,
+                                   span->direction << 2 | span->is_guess << 1 | span->may_be_stale};
+        hash = hash_bytes(hash, fields, sizeof fields);
+    }
+    return hash;
 }
 
 void reach_merge(struct reach *whole, const struct reach *part)

@@ -39,6 +39,8 @@ void reach_add_transfer(struct reach *reach, enum memory_class class, const stru
                         uint64_t start, uint64_t end, enum direction direction);
 /* Into an empty one. */
 void reach_copy(struct reach *to, const struct reach *from);
+/* Equal for equal ones. */
+uint64_t reach_hash(const struct reach *reach);
 /* Widens `whole` to cover `part`. A graph may have thousands of nodes, so it keeps one span for each space and
  * direction. */
 void reach_merge(struct reach *whole, const struct reach *part);

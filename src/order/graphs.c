@@ -11,8 +11,7 @@ struct visit {
 };
 
 struct exec {
-    const struct node_row *shape; /* As instantiated. */
-    struct node_row *nodes;       /* As updated; an stb_ds array. */
+    struct node_row *shape, *nodes; /* As instantiated, and as updated; stb_ds arrays. */
     bool meets_outside;
     bool has_lost_handles;  /* An update could not be paired with it, so its nodes are now that graph's. */
     bool has_lost_changes;  /* So some change to a single node is missing. */
@@ -32,6 +31,7 @@ static void forget(struct exec *exec)
         clock_free(&exec->visits[i].at.clock);
     free(exec->visits);
     graph_plan_free(&exec->plan);
+    arrfree(exec->shape);
     arrfree(exec->nodes);
     clock_free(&exec->last_launch.clock);
     *exec = (struct exec){0};
@@ -93,8 +93,8 @@ static void patch_node(struct store *store, struct exec *exec, const struct call
 static void instantiate(struct exec *exec, const struct node_row *nodes, size_t count)
 {
     forget(exec);
-    exec->shape = nodes;
     for (size_t i = 0; i < count; i++) {
+        arrput(exec->shape, nodes[i]);
         arrput(exec->nodes, nodes[i]);
         exec->meets_outside |= node_meets_outside(&nodes[i]);
     }

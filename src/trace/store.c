@@ -4,7 +4,9 @@
 
 enum {
     BATCH_ROWS = 48,
-    RECENT_KEYS = 256
+    RECENT_KEYS = 256,
+    MAP_ENTRY_BYTES = 64,
+    MOST_FORGETTABLE_BYTES = 512 * MOST_CACHED_KEYS /* Of one table. */
 };
 
 struct cached_rows {
@@ -23,6 +25,10 @@ struct store {
     struct database database;
     struct update *updates;
     struct {
+        char *key;
+    } * texts; /* An stb_ds set of those in the rows that may be forgotten. */
+    bool has_full_cache;
+    struct {
         sqlite3_stmt *insert, *insert_batch, *lookup;
         char *batch;         /* An stb_ds array: rows that wait for a statement that takes many. */
         int64_t last_id;     /* 0 until asked for. */
@@ -30,6 +36,8 @@ struct store {
         bool is_empty;       /* Only a reader knows. */
         struct cached_rows *cache;
         struct cached_rows recent[RECENT_KEYS]; /* In front of that map. */
+        struct arena rows;                      /* If they may be forgotten. */
+        size_t bytes;                           /* That the cache takes. */
     } tables[TABLE_COUNT];
 };
 
@@ -187,6 +195,41 @@ static void begin_cache(struct store *store, enum table table)
         !database_number(database, arena_format(&database->arena, "SELECT 1 FROM %s LIMIT 1", layout->name));
 }
 
+static const enum table forgettable_tables[] = {TABLE_call,    TABLE_range,   TABLE_launch,
+                                                TABLE_pointer, TABLE_operand, TABLE_copy,
+                                                TABLE_memset,  TABLE_node,    TABLE_edge};
+
+static bool is_forgettable(enum table table)
+{
+    for (size_t i = 0; i < COUNT_OF(forgettable_tables); i++)
+        if (forgettable_tables[i] == table)
+            return true;
+    return false;
+}
+
+/* A row may be read many times over, so each of its texts is stored once. */
+static void read_with_shared_texts(struct store *store, sqlite3_stmt *lookup, const struct table_layout *layout,
+                                   char *row)
+{
+    read_row(lookup, layout, row, NULL);
+    for (const struct column *column = layout->columns; column < layout->columns + layout->column_count; column++) {
+        char **text = (char **)(row + column->offset);
+        if ((column->type != COLUMN_TEXT && column->type != COLUMN_NAME) || !*text)
+            continue;
+        if (shgeti(store->texts, *text) < 0)
+            shputs(store->texts, (__typeof__(*store->texts)){(char *)arena_text(&store->database.arena, *text)});
+        *text = shgetp(store->texts, *text)->key;
+    }
+}
+
+void store_read_row(struct store *store, enum table table, int64_t key, void *row)
+{
+    sqlite3_stmt *lookup = look_up(store, table, key);
+    read_row(database_step(&store->database, lookup) ? lookup : NULL, table_layout(table), row,
+             &store->database.arena);
+    sqlite3_reset(lookup);
+}
+
 /* A row of NULLs follows the last one, so that there always is a first. */
 static struct cached_rows fetch_rows(struct store *store, enum table table, int64_t key)
 {
@@ -194,13 +237,21 @@ static struct cached_rows fetch_rows(struct store *store, enum table table, int6
     sqlite3_stmt *lookup = look_up(store, table, key);
     char *rows = NULL;
     size_t count = 0;
-    for (; database_step(&store->database, lookup); count++)
-        read_row(lookup, layout, arraddnptr(rows, layout->row_bytes), &store->database.arena);
+    bool may_forget = is_forgettable(table);
+    struct arena *arena = may_forget ? &store->tables[table].rows : &store->database.arena;
+    for (; database_step(&store->database, lookup); count++) {
+        if (may_forget)
+            read_with_shared_texts(store, lookup, layout, arraddnptr(rows, layout->row_bytes));
+        else
+            read_row(lookup, layout, arraddnptr(rows, layout->row_bytes), arena);
+    }
     sqlite3_reset(lookup);
+    store->tables[table].bytes += MAP_ENTRY_BYTES + (count ? count + 1 : 0) * layout->row_bytes;
+    store->has_full_cache |= may_forget && store->tables[table].bytes > MOST_FORGETTABLE_BYTES;
     if (!count)
         return (struct cached_rows){key, store->tables[table].no_rows};
     memcpy(arraddnptr(rows, layout->row_bytes), store->tables[table].no_rows, layout->row_bytes);
-    struct cached_rows fetched = {key, arena_copy(&store->database.arena, rows, arrlenu(rows)), count};
+    struct cached_rows fetched = {key, arena_copy(arena, rows, arrlenu(rows)), count};
     arrfree(rows);
     return fetched;
 }
@@ -230,6 +281,22 @@ const void *store_row(struct store *store, enum table table, int64_t key)
     return store_rows(store, table, key, &count);
 }
 
+static void drop_cache(struct store *store, enum table table)
+{
+    hmfree(store->tables[table].cache);
+    arena_free(&store->tables[table].rows);
+    store->tables[table].bytes = 0;
+    memset(store->tables[table].recent, 0, sizeof store->tables[table].recent);
+}
+
+void store_forget(struct store *store)
+{
+    for (size_t i = 0; store->has_full_cache && i < COUNT_OF(forgettable_tables); i++)
+        if (store->tables[forgettable_tables[i]].bytes > MOST_FORGETTABLE_BYTES)
+            drop_cache(store, forgettable_tables[i]);
+    store->has_full_cache = false;
+}
+
 void store_commit(struct store *store)
 {
     database_execute(store_database(store), "COMMIT; BEGIN");
@@ -244,10 +311,12 @@ void store_close(struct store *store)
         arrfree(store->tables[table].batch);
         sqlite3_finalize(store->tables[table].lookup);
         hmfree(store->tables[table].cache);
+        arena_free(&store->tables[table].rows);
     }
     arr_each(update, store->updates)
         sqlite3_finalize(update->statement);
     database_close(database);
     arrfree(store->updates);
+    shfree(store->texts);
     free(store);
 }

@@ -12,6 +12,14 @@
 
 struct store;
 
+/* About how many calls or works a cache holds before it starts afresh. The sanitized tests have so few that they
+ * show a pointer which is kept for too long. */
+#ifdef __SANITIZE_ADDRESS__
+#define MOST_CACHED_KEYS 8
+#else
+#define MOST_CACHED_KEYS (1 << 15)
+#endif
+
 /* Neither returns NULL. A reader sees the trace as it was when opened. A writer gives an empty file its schema. */
 struct store *store_open_to_read(const char *path);
 struct store *store_open_to_write(const char *path);
@@ -28,11 +36,15 @@ int64_t store_last_id(struct store *store, enum table table);
 void store_raise_last_id(struct store *store, enum table table, int64_t id);
 void store_commit(struct store *store);
 
-/* The rows with this key, in order. They last as long as the store. */
+/* The rows with this key, in order. They last as long as the store, but see store_forget. */
 const void *store_rows(struct store *store, enum table table, int64_t key, size_t *count);
 /* The first of them; if there is none, a row of NULLs, whose key is 0. */
 const void *store_row(struct store *store, enum table table, int64_t key) __attribute__((returns_nonnull));
-/* This one keeps nothing, and so sees what was written or deleted since. */
+/* May free the rows of calls, NVTX ranges, launches, pointers, operands, copies, memsets, nodes and edges, since
+ * those tables grow with the run. Their texts stay. Every walk does this between two calls. */
+void store_forget(struct store *store);
+/* These two keep nothing, and so see what was written or deleted since. The first fills in store_row's row. */
+void store_read_row(struct store *store, enum table table, int64_t key, void *row);
 bool store_has(struct store *store, enum table table, int64_t key);
 
 /* For src/trace: the connection, with every row that was put written to it. */

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from harness import change
+from long_run import lengthen
 
 
 def recorded(bench, name):
@@ -238,3 +239,16 @@ def test_a_wait_that_only_moves_keeps_the_slow_start_after_it(bench):
     change(trace.path, f"UPDATE raw_frames SET module_id = {native} WHERE file LIKE '%/trainer_defaults.py'")
     # With the fix, the next upload waits about 13 ms for the backward pass.
     assert step_saving_ns() - in_python == pytest.approx(260_000, rel=0.2)
+
+
+def test_a_run_that_outgrows_the_caches_is_reported_like_one_that_repeats_its_launches(bench):
+    reports = []
+    for new_works in (False, True):
+        trace = recorded(bench, "trainer")
+        lengthen(trace.path, steps=23, calls=100_000, new_works=new_works)
+        reports.append(trace.report())
+    same, changing = reports
+    assert trace.value("SELECT count(DISTINCT work_id) FROM raw_calls") > 1 << 15
+    assert same["findings"]
+    assert changing["findings"] == same["findings"]
+    assert changing["summary"]["phases"] == same["summary"]["phases"]

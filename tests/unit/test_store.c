@@ -88,11 +88,34 @@ TEST(a_select_fills_a_struct_and_refuses_another_shape)
     store_close(store);
 }
 
+TEST(forgotten_rows_are_read_again_and_their_texts_stay)
+{
+    enum {
+        COUNT = 8 * MOST_CACHED_KEYS
+    };
+    struct store *store = new_store();
+    for (int64_t id = 1; id <= COUNT; id++)
+        store_put(store, range, &(struct range_row){.id = id, .name = id % 2 ? "odd" : "even", .start_ns = id});
+    const char *odd = store_get(store, range, 1)->name;
+    store_set_number(store, TABLE_range, "start_ns", 1, -1);
+    store_forget(store);
+    assert_int_equal(store_get(store, range, 1)->start_ns, 1);
+    for (int64_t id = 2; id <= COUNT; id++) {
+        assert_int_equal(store_get(store, range, id)->start_ns, id);
+        store_forget(store);
+    }
+    assert_int_equal(store_get(store, range, 1)->start_ns, -1);
+    assert_ptr_equal(store_get(store, range, 3)->name, odd);
+    assert_string_equal(odd, "odd");
+    store_close(store);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_FOLDER(every_table_matches_its_struct_and_keeps_a_row),
         IN_FOLDER(absent_values_are_null_and_zero_is_a_value),
+        IN_FOLDER(forgotten_rows_are_read_again_and_their_texts_stay),
         IN_FOLDER(ids_go_on_after_reopening_and_errors_stick),
         IN_FOLDER(a_select_fills_a_struct_and_refuses_another_shape),
     };

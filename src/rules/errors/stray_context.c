@@ -28,6 +28,8 @@ static void use_memory(struct rule_context *ctx, struct state *state, const stru
     uint64_t key = hash_number(call->process->id, work_id);
     if (!work_id || hmget(state->seen, key))
         return;
+    if (hmlen(state->seen) > MOST_CACHED_KEYS)
+        hmfree(state->seen);
     hmput(state->seen, key, true);
     size_t count;
     const struct copy_row *copies = store_list(store, copy, work_id, &count);
