@@ -21,7 +21,7 @@ struct lister {
     size_t extent_count;
 };
 
-static const struct tensor *tensor_holding(const struct lister *lister, uint64_t address)
+static struct tensor tensor_holding(const struct lister *lister, uint64_t address)
 {
     return tensor_at(model_tensors(lister->model), lister->call->process->id, address, lister->call->row.start_ns);
 }
@@ -29,14 +29,14 @@ static const struct tensor *tensor_holding(const struct lister *lister, uint64_t
 /* All that the touch stands for: an operand's bytes, or a pointer's tensor, or else its allocation. */
 static struct box range_of(const struct lister *lister, const struct touch *touch)
 {
-    const struct tensor *tensor = tensor_holding(lister, touch->box.start);
+    struct tensor tensor = tensor_holding(lister, touch->box.start);
     const struct object_row *allocation = model_object(lister->model, touch->allocation_id);
     if (touch->bounds_start)
         return (struct box){touch->box.start, touch->likely_end};
     if (touch->box.end - touch->box.start > 1)
         return touch->box;
-    return tensor ? (struct box){tensor->start, tensor->end}
-                  : (struct box){allocation->handle, (uint64_t)allocation->handle + allocation->bytes};
+    return tensor.end ? (struct box){tensor.start, tensor.end}
+                      : (struct box){allocation->handle, (uint64_t)allocation->handle + allocation->bytes};
 }
 
 static bool has_span_in(const struct sample *sample, struct box range, bool must_be_certain)
@@ -126,7 +126,7 @@ static bool may_write(const struct lister *lister, uint64_t byte)
     arr_each(span, lister->effects->has_contract ? lister->effects->reach.spans : NULL)
         if (byte >= span->start && byte < span->end && span->direction != DIRECTION_READ)
             return true;
-    return lister->effects->has_contract && !is_given && !tensor_holding(lister, byte);
+    return lister->effects->has_contract && !is_given && !tensor_holding(lister, byte).end;
 }
 
 static int64_t count_denied_writes(const struct lister *lister)

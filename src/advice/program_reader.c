@@ -233,7 +233,7 @@ static void add_shares(struct program_reader *reader, const struct call *call, i
         struct step alone = {0};
         measure_launch(reader->model, call, work_id, &alone);
         shares = (struct shares){work_id, alone.room, alone.load};
-        if (hmlen(reader->shares) > MOST_CACHED_KEYS)
+        if (hmlen(reader->shares) > store_cache_limit(model_store(reader->model)))
             hmfree(reader->shares);
         hmputs(reader->shares, shares);
     }

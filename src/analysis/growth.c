@@ -131,7 +131,7 @@ static struct growth growth_of(const struct holding *kept)
     return growth;
 }
 
-struct growth *growths_find(const struct last_uses *uses, struct model *model, int64_t process_id)
+struct growth *growths_find(struct last_uses *uses, struct model *model, int64_t process_id)
 {
     struct search search = {model, process_id, .shortest_ns = INT64_MAX};
     holdings_each(model_holdings(model), process_id, note_latest, &search);
@@ -148,7 +148,7 @@ struct growth *growths_find(const struct last_uses *uses, struct model *model, i
             add_suspect(&search, origin);
     if (search.suspects)
         holdings_each(model_holdings(model), process_id, note_older, &search);
-    last_uses_find(uses, model, search.uses);
+    last_uses_find(uses, model, process_id, search.uses);
     struct growth *growths = NULL;
     arr_each(suspect, search.suspects)
         if (grows(&search, *suspect))

@@ -10,4 +10,4 @@ struct growth {
 };
 
 /* After the last call. Returns an stb_ds array. */
-struct growth *growths_find(const struct last_uses *uses, struct model *model, int64_t process_id);
+struct growth *growths_find(struct last_uses *uses, struct model *model, int64_t process_id);

@@ -14,9 +14,14 @@ struct work_times {
     int64_t time_ns[GROUP_WORKS]; /* 0 for one that did not run. */
 };
 
-static void note_work(struct last_uses *uses, uint64_t work_id, int64_t time_ns)
+struct process_works {
+    MAP_OF(struct work_times *) groups;
+};
+
+static void note_work(struct last_uses *uses, const struct call *call, uint64_t work_id, int64_t time_ns)
 {
-    struct work_times *group = map_state(&uses->arena, uses->groups, (int64_t)(work_id / GROUP_WORKS));
+    struct process_works *process = map_state(&uses->arena, uses->processes, call->process->id);
+    struct work_times *group = map_state(&uses->arena, process->groups, (int64_t)(work_id / GROUP_WORKS));
     if (work_id && group->time_ns[work_id % GROUP_WORKS] != ALWAYS)
         group->time_ns[work_id % GROUP_WORKS] = time_ns;
 }
@@ -29,14 +34,16 @@ void last_uses_note_call(struct last_uses *uses, struct model *model, const stru
                                        ? store_list(model_store(model), node, call->row.id, &count)
                                        : NULL;
     for (size_t i = 0; i < count; i++)
-        note_work(uses, nodes[i].work_id, ALWAYS);
+        note_work(uses, call, nodes[i].work_id, ALWAYS);
     if (call->row.work_id)
-        note_work(uses, call->row.work_id, call->row.start_ns);
+        note_work(uses, call, call->row.work_id, call->row.start_ns);
 }
 
 void last_uses_free(struct last_uses *uses)
 {
-    hmfree(uses->groups);
+    map_each(process, uses->processes)
+        hmfree(process->groups);
+    hmfree(uses->processes);
     arena_free(&uses->arena);
 }
 
@@ -77,16 +84,17 @@ static void note_addresses_of(struct search *search, int64_t work_id, int64_t ti
     }
 }
 
-void last_uses_find(const struct last_uses *uses, struct model *model, struct last_use *wanted)
+void last_uses_find(struct last_uses *uses, struct model *model, int64_t process_id, struct last_use *wanted)
 {
+    const struct process_works *process = wanted ? hmget(uses->processes, process_id) : NULL;
     struct search search = {model_store(model), wanted};
     arr_each(use, wanted)
         intervals_add(&search.by_address, (struct interval){0, use->holding.start, use->holding.end, use - wanted});
-    for (ptrdiff_t i = 0; wanted && i < hmlen(uses->groups); i++) {
-        const int64_t *times = uses->groups[i].value->time_ns;
+    for (ptrdiff_t i = 0; process && i < hmlen(process->groups); i++) {
+        const int64_t *times = process->groups[i].value->time_ns;
         for (uint64_t item = 0; item < GROUP_WORKS; item++)
             if (times[item])
-                note_addresses_of(&search, (int64_t)((uint64_t)uses->groups[i].key * GROUP_WORKS + item),
+                note_addresses_of(&search, (int64_t)((uint64_t)process->groups[i].key * GROUP_WORKS + item),
                                   times[item]);
         store_forget(search.store);
     }

@@ -6,7 +6,7 @@
 
 /* When each piece of work last ran. Start from a zeroed one. */
 struct last_uses {
-    MAP_OF(struct work_times *) groups;
+    MAP_OF(struct process_works *) processes;
     struct arena arena;
 };
 
@@ -16,6 +16,7 @@ struct last_use {
 };
 
 void last_uses_note_call(struct last_uses *uses, struct model *model, const struct call *call);
-/* After the last call, fills in the times of an stb_ds array. It reads all the work, so ask once. */
-void last_uses_find(const struct last_uses *uses, struct model *model, struct last_use *wanted);
+/* After the last call, fills in the times of an stb_ds array. It reads all the process's work, and calls
+ * store_forget as it goes. */
+void last_uses_find(struct last_uses *uses, struct model *model, int64_t process_id, struct last_use *wanted);
 void last_uses_free(struct last_uses *uses);

@@ -51,7 +51,8 @@ static void drop_cached(struct evidence *evidence)
 
 void evidence_forget(struct evidence *evidence)
 {
-    if (hmlen(evidence->works) + hmlen(evidence->graphs) + hmlen(evidence->allocations) > MOST_CACHED_KEYS)
+    if (hmlen(evidence->works) + hmlen(evidence->graphs) + hmlen(evidence->allocations) >
+        store_cache_limit(model_store(evidence->model)))
         drop_cached(evidence);
 }
 

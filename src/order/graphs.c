@@ -25,8 +25,9 @@ static struct exec *exec_at(struct graphs *graphs, int64_t id)
     return map_state(&graphs->arena, graphs->execs, id);
 }
 
-static void forget(struct exec *exec)
+static void forget(struct store *store, struct exec *exec)
 {
+    store_reserve_cache(store, -arrlen(exec->nodes));
     for (int64_t i = 0; i < exec->plan.point_count; i++)
         clock_free(&exec->visits[i].at.clock);
     free(exec->visits);
@@ -40,7 +41,7 @@ static void forget(struct exec *exec)
 void graphs_free(struct graphs *graphs)
 {
     map_each(exec, graphs->execs)
-        forget(exec);
+        forget(model_store(graphs->model), exec);
     hmfree(graphs->execs);
     arena_free(&graphs->arena);
 }
@@ -90,9 +91,10 @@ static void patch_node(struct store *store, struct exec *exec, const struct call
     }
 }
 
-static void instantiate(struct exec *exec, const struct node_row *nodes, size_t count)
+static void instantiate(struct store *store, struct exec *exec, const struct node_row *nodes, size_t count)
 {
-    forget(exec);
+    forget(store, exec);
+    store_reserve_cache(store, (int64_t)count);
     for (size_t i = 0; i < count; i++) {
         arrput(exec->shape, nodes[i]);
         arrput(exec->nodes, nodes[i]);
@@ -110,7 +112,7 @@ static void update(struct store *store, struct exec *exec, const struct node_row
         has_lost_changes |= exec->nodes[i].type != exec->shape[i].type;
     struct position last_launch = exec->last_launch;
     exec->last_launch = (struct position){0};
-    instantiate(exec, nodes, count);
+    instantiate(store, exec, nodes, count);
     exec->last_launch = last_launch;
     exec->has_lost_handles = true;
     exec->has_lost_changes = has_lost_changes;
@@ -121,7 +123,7 @@ void graphs_apply(struct graphs *graphs, const struct call *call)
     enum action action = call->api->action;
     struct exec *destroyed = action == ACTION_DESTROY ? hmget(graphs->execs, call->row.object_id) : NULL;
     if (destroyed)
-        forget(destroyed);
+        forget(model_store(graphs->model), destroyed);
     if (action < ACTION_GRAPH_INSTANTIATE || action > ACTION_GRAPH_ENABLE)
         return;
     size_t count;
@@ -129,7 +131,7 @@ void graphs_apply(struct graphs *graphs, const struct call *call)
     struct exec *exec =
         exec_at(graphs, action == ACTION_GRAPH_INSTANTIATE ? call->row.created_id : call->row.object_id);
     if (action == ACTION_GRAPH_INSTANTIATE)
-        instantiate(exec, nodes, count);
+        instantiate(model_store(graphs->model), exec, nodes, count);
     else if (action == ACTION_GRAPH_UPDATE)
         update(model_store(graphs->model), exec, nodes, count);
     else if (count)

@@ -6,7 +6,7 @@ enum {
     BATCH_ROWS = 48,
     RECENT_KEYS = 256,
     MAP_ENTRY_BYTES = 64,
-    MOST_FORGETTABLE_BYTES = 512 * MOST_CACHED_KEYS /* Of one table. */
+    BYTES_PER_KEY = 512 /* What one table may take, for each key of the limit. */
 };
 
 struct cached_rows {
@@ -28,6 +28,7 @@ struct store {
         char *key;
     } * texts; /* An stb_ds set of those in the rows that may be forgotten. */
     bool has_full_cache;
+    int64_t reserved_works;
     struct {
         sqlite3_stmt *insert, *insert_batch, *lookup;
         char *batch;         /* An stb_ds array: rows that wait for a statement that takes many. */
@@ -195,6 +196,7 @@ static void begin_cache(struct store *store, enum table table)
         !database_number(database, arena_format(&database->arena, "SELECT 1 FROM %s LIMIT 1", layout->name));
 }
 
+/* None may have a blob, which would not be copied. */
 static const enum table forgettable_tables[] = {TABLE_call,    TABLE_range,   TABLE_launch,
                                                 TABLE_pointer, TABLE_operand, TABLE_copy,
                                                 TABLE_memset,  TABLE_node,    TABLE_edge};
@@ -205,6 +207,22 @@ static bool is_forgettable(enum table table)
         if (forgettable_tables[i] == table)
             return true;
     return false;
+}
+
+void store_reserve_cache(struct store *store, int64_t works)
+{
+    store->reserved_works += works;
+}
+
+/* A work comes with its own call, and often with a library's. */
+int64_t store_cache_limit(const struct store *store)
+{
+    return MOST_CACHED_KEYS + 2 * store->reserved_works;
+}
+
+static bool is_full(const struct store *store, enum table table)
+{
+    return store->tables[table].bytes > (size_t)store_cache_limit(store) * BYTES_PER_KEY;
 }
 
 /* A row may be read many times over, so each of its texts is stored once. */
@@ -247,7 +265,7 @@ static struct cached_rows fetch_rows(struct store *store, enum table table, int6
     }
     sqlite3_reset(lookup);
     store->tables[table].bytes += MAP_ENTRY_BYTES + (count ? count + 1 : 0) * layout->row_bytes;
-    store->has_full_cache |= may_forget && store->tables[table].bytes > MOST_FORGETTABLE_BYTES;
+    store->has_full_cache |= may_forget && is_full(store, table);
     if (!count)
         return (struct cached_rows){key, store->tables[table].no_rows};
     memcpy(arraddnptr(rows, layout->row_bytes), store->tables[table].no_rows, layout->row_bytes);
@@ -292,7 +310,7 @@ static void drop_cache(struct store *store, enum table table)
 void store_forget(struct store *store)
 {
     for (size_t i = 0; store->has_full_cache && i < COUNT_OF(forgettable_tables); i++)
-        if (store->tables[forgettable_tables[i]].bytes > MOST_FORGETTABLE_BYTES)
+        if (is_full(store, forgettable_tables[i]))
             drop_cache(store, forgettable_tables[i]);
     store->has_full_cache = false;
 }

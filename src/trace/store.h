@@ -43,6 +43,9 @@ const void *store_row(struct store *store, enum table table, int64_t key) __attr
 /* May free the rows of calls, NVTX ranges, launches, pointers, operands, copies, memsets, nodes and edges, since
  * those tables grow with the run. Their texts stay. Every walk does this between two calls. */
 void store_forget(struct store *store);
+/* Raises the caches' limit for works that will come again, such as a graph's. A negative count lowers it again. */
+void store_reserve_cache(struct store *store, int64_t works);
+int64_t store_cache_limit(const struct store *store);
 /* These two keep nothing, and so see what was written or deleted since. The first fills in store_row's row. */
 void store_read_row(struct store *store, enum table table, int64_t key, void *row);
 bool store_has(struct store *store, enum table table, int64_t key);

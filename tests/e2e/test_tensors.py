@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from e2e.test_kills import replace_collector
 from e2e.test_python import install, record
-from harness import PROJECT, Trace, find_python, line_of, preloaded, sites, wait_until
+from harness import PROJECT, Trace, change, find_python, line_of, preloaded, sites, wait_until
 
 pytestmark = pytest.mark.standin
 
@@ -78,6 +78,21 @@ def test_tensors_that_pile_up_are_blamed_on_their_line(bench):
     [finding] = trace.alarms()
     assert (finding["rule"], sites(finding)) == ("memory-growth", [("created", at("loss"))])
     assert finding["bytes"] == trace.report()["summary"]["peak_tensor_bytes"] == 24 * 48 * 1024
+
+
+def test_another_process_at_the_same_addresses_does_not_use_the_tensors(bench):
+    twice = ["/bin/sh", "-c", '"$@" && "$@"', "sh", find_python("3.12")[0], SCRIPT, "history", "kept"]
+    trace = bench.record(*install(bench), *twice)
+    first, second = trace.column("SELECT min(address) FROM tensors GROUP BY process_id")
+    later = "(SELECT max(id) FROM raw_processes)"
+    change(
+        trace.path,
+        f"UPDATE raw_tensors SET address = address + {first - second} WHERE process_id = {later};"
+        f"UPDATE raw_pointers SET address = address + {first - second} "
+        f"WHERE allocation_id IN (SELECT id FROM raw_objects WHERE process_id = {later})",
+    )
+    [finding] = trace.findings("memory-growth")
+    assert finding["count"] == 2 * 24
 
 
 @pytest.mark.parametrize("scenario", [("replay_over", "alive"), ("replay_over", "own_pool"), ("history", "freed")])

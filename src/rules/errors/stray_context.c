@@ -11,7 +11,7 @@ struct state {
     struct number_entry *works_on;               /* For each process, one such device plus one. */
     struct number_entry *grants_access;          /* Processes whose kernels may reach other devices. */
     struct number_entry *has_unplaced_work;      /* Processes with work whose device the trace does not give. */
-    struct number_entry *seen;                   /* The ids of the work whose memory has been looked at. */
+    struct number_entry *seen;                   /* Recent work whose memory has been looked at. */
     struct number_entry *seen_execs;
     int64_t *opening_ids;
 };
@@ -28,7 +28,7 @@ static void use_memory(struct rule_context *ctx, struct state *state, const stru
     uint64_t key = hash_number(call->process->id, work_id);
     if (!work_id || hmget(state->seen, key))
         return;
-    if (hmlen(state->seen) > MOST_CACHED_KEYS)
+    if (hmlen(state->seen) > store_cache_limit(store))
         hmfree(state->seen);
     hmput(state->seen, key, true);
     size_t count;
