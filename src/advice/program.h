@@ -140,10 +140,15 @@ struct stream_facts {
     bool has_work;
 };
 
-/* One that the stretches of a process share, since not each of them has an example of it. */
 struct latency {
     int64_t ns;
     bool is_measured;
+};
+
+/* Those that the stretches of a process share, since not each of them has an example. */
+struct latencies {
+    struct latency follow;        /* From the end of work to the start of what follows it. */
+    struct latency upload_follow; /* The same, where a small upload follows. */
 };
 
 struct program {
@@ -163,7 +168,7 @@ struct program {
     int32_t event_count;
     step_id last_work; /* On a GPU. */
 
-    struct latency *follow;  /* From the end of work to the start of what follows it. */
+    struct latencies *latencies;
     int64_t shim_ns;         /* What the shim adds around a call. */
     int64_t queries;         /* To the driver, for each call that submits work, on average. */
     bool is_timed;           /* Nearly all its work has GPU times. */

@@ -35,7 +35,7 @@ struct reading {
     struct program program; /* The stretch at hand. It comes first, so that it leads to the rest. */
     struct number_entry *site_of, *site_of_stack, *stream_of, *context_of, *thread_of, *event_of;
     struct markers markers;
-    struct latency follow;
+    struct latencies latencies;
 };
 
 struct program_reader {
@@ -74,7 +74,7 @@ static void begin_stretch(struct program_reader *reader, struct program *program
         reader->model,           process,
         .sites = program->sites, .weight = 1,
         .window = window,        .has_edges = program->has_edges || model_has_windows(reader->model, process->id)};
-    program->follow = &reading_of(program)->follow;
+    program->latencies = &reading_of(program)->latencies;
     arrput(program->steps, (struct step){0});
     if (!program->sites)
         arrput(program->sites, (struct site_facts){0});

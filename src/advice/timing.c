@@ -16,7 +16,8 @@ enum {
     DEFAULT_QUEUES = 8,
     /* For a run that has no example. */
     USUAL_CALL_NS = 4000,
-    USUAL_LATENCY_NS = 3000
+    USUAL_LATENCY_NS = 3000,
+    USUAL_UPLOAD_FOLLOW_NS = 2100
 };
 
 /* The recorded ends of what a step follows on the GPU, and of what the host waits for in it. */
@@ -53,10 +54,24 @@ static void find_ends(struct survey *survey, const struct link *links)
     }
 }
 
+/* One starts later after the work before it than other work does, and that sets the pace of a series of them. */
+static bool is_small_upload(const struct step *step)
+{
+    return step->route == ROUTE_UPLOAD && step->bytes <= SMALL_COPY_BYTES;
+}
+
+/* Frees the examples. */
+static int64_t typical_latency(struct latency *latency, int64_t **examples, int64_t usual_ns)
+{
+    if (*examples)
+        *latency = (struct latency){greater(median_of(examples, 0), 0), true};
+    return latency->is_measured ? latency->ns : usual_ns;
+}
+
 static void find_typical(struct survey *survey)
 {
     struct timing *timing = survey->timing;
-    int64_t *calls = NULL, *submits = NULL, *follows = NULL, *wakes = NULL;
+    int64_t *calls = NULL, *submits = NULL, *follows = NULL, *upload_follows = NULL, *wakes = NULL;
     timing->first_ns = INT64_MAX;
     steps_each(step, survey->program) {
         const struct ends *ends = &survey->ends[id_of(survey->program, step)];
@@ -73,16 +88,18 @@ static void find_typical(struct survey *survey)
             arrput(calls, step->return_ns - step->begin_ns);
         if (ends->followed_ns < step->begin_ns && step->start_ns - step->return_ns < TOLERANCE_NS)
             arrput(submits, step->start_ns - step->return_ns);
-        else if (ends->followed_ns > step->return_ns + CLOCK_ERROR_NS &&
-                 step->start_ns - ends->followed_ns < TOLERANCE_NS)
-            arrput(follows, step->start_ns - ends->followed_ns);
+        int64_t follow_ns = step->start_ns - ends->followed_ns;
+        if (ends->followed_ns <= step->return_ns + CLOCK_ERROR_NS || follow_ns >= TOLERANCE_NS)
+            continue;
+        arrput(follows, follow_ns);
+        if (is_small_upload(step))
+            arrput(upload_follows, follow_ns);
     }
     timing->launch_ns = lesser(median_of(&calls, USUAL_CALL_NS), TOLERANCE_NS);
     timing->submit_ns = greater(median_of(&submits, USUAL_LATENCY_NS), -timing->launch_ns);
-    struct latency *follow = survey->program->follow;
-    if (follows)
-        *follow = (struct latency){greater(median_of(&follows, 0), 0), true};
-    timing->follow_ns = follow->is_measured ? follow->ns : USUAL_LATENCY_NS / 2;
+    struct latencies *known = survey->program->latencies;
+    timing->follow_ns = typical_latency(&known->follow, &follows, USUAL_LATENCY_NS / 2);
+    timing->upload_follow_ns = typical_latency(&known->upload_follow, &upload_follows, USUAL_UPLOAD_FOLLOW_NS);
     timing->wake_ns = greater(0, lesser(median_of(&wakes, USUAL_LATENCY_NS), TOLERANCE_NS));
 }
 
@@ -188,7 +205,8 @@ static void measure_start(struct survey *survey, const struct step *step, struct
     bool waits = waits_for_own_work(step, own);
     int64_t submitted = waits ? step->begin_ns : step->return_ns;
     own->submit_ns = lesser(timing->submit_ns + (waits ? timing->launch_ns : 0), step->start_ns - submitted);
-    own->follow_ns = lesser(timing->follow_ns, step->start_ns - followed);
+    own->follow_ns =
+        lesser(is_small_upload(step) ? timing->upload_follow_ns : timing->follow_ns, step->start_ns - followed);
     bool is_by_host = submitted + own->submit_ns >= followed + own->follow_ns;
     int64_t rest = step->start_ns - greater(submitted + own->submit_ns, followed + own->follow_ns);
     bool may_follow_backlog = survey->program->has_edges && !ends->followed_ns;

@@ -32,6 +32,7 @@ struct step_timing {
 struct timing {
     struct step_timing *steps;
     int64_t launch_ns, submit_ns, follow_ns, wake_ns; /* Typical ones. */
+    int64_t upload_follow_ns;                         /* The same, of a small upload. */
     double bytes_per_ns[ROUTE_COUNT];                 /* Of pinned or direct copies; 0 if the run has none. */
     int64_t first_ns, last_ns; /* The first call that submits work, and the end of the last. */
     int64_t busy_ns;           /* While any GPU had work. */

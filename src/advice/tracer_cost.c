@@ -4,7 +4,7 @@
 
 enum {
     PROFILER_PERCENT = 28,  /* Of a typical launch call under CUPTI. */
-    COPY_PERCENT = 50,      /* The same, of a call that only queues a copy. That is a quicker call. */
+    COPY_PERCENT = 37,      /* The same, of a call that only queues a copy. That is a quicker call. */
     TIMESTAMPS_NS = 600,    /* The least by which CUPTI holds up the GPU at a memset, an upload or a download. */
     SLOWDOWN_PERCENT = 22,  /* Of the host code between two calls. */
     QUERIES_PER_LAUNCH = 5, /* So many queries show a slowdown of up to a launch call's time. */

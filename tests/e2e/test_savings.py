@@ -116,7 +116,7 @@ def test_small_copies_give_the_typical_size(bench):
     assert finding["message"].startswith("copies of about 1.0 KiB each ")
 
 
-def test_small_copies_on_a_slow_host_save_half_of_their_calls_since_the_rest_is_cuptis(bench):
+def test_small_copies_on_a_slow_host_save_their_calls_less_cuptis_share(bench):
     trace = bench.record("waste", "word_by_word")
     stretch = "start_ns = 10 * start_ns - 9 * (SELECT start_ns FROM raw_processes)"
     change(
@@ -126,7 +126,24 @@ def test_small_copies_on_a_slow_host_save_half_of_their_calls_since_the_rest_is_
     )
     [finding] = trace.findings("small-copies")
     in_calls_ns = trace.value("SELECT sum(duration_ns) FROM calls WHERE action = 'copy'")
-    assert finding["saving_ns"] == pytest.approx(in_calls_ns / 2, rel=0.1)
+    assert finding["saving_ns"] == pytest.approx(0.63 * in_calls_ns, rel=0.05)
+
+
+def test_small_uploads_that_only_recording_kept_apart_save_the_gpus_time_for_them(bench):
+    """The times are an H100's. There, a bare series of uploads takes 2.6 us for each, and the calls only 2.0."""
+    trace = bench.record("waste", "word_by_word")
+    first_id, first_ns = trace.rows("SELECT min(id), min(start_ns) FROM calls WHERE action = 'copy'")[0]
+    count = trace.value("SELECT count(*) FROM calls WHERE action = 'copy'")
+    change(
+        trace.path,
+        f"UPDATE raw_calls SET start_ns = {first_ns} + 4000 * (id - {first_id}), duration_ns = 3200 "
+        f"WHERE id >= {first_id};"
+        f"UPDATE raw_activities SET start_ns = {first_ns} + 4000 * (call_id - {first_id}) + 5000, duration_ns = 1050 "
+        f"WHERE call_id >= {first_id};"
+        "UPDATE raw_overheads SET duration_ns = 800",
+    )
+    [finding] = trace.findings("small-copies")
+    assert finding["saving_ns"] / count == pytest.approx(2600, rel=0.1)
 
 
 def test_a_caveat_is_spelled_out_once(bench):
