@@ -31,10 +31,13 @@ static int by_call(const void *left, const void *right)
     return (a->call_id > b->call_id) - (a->call_id < b->call_id);
 }
 
-/* One thread's calls come in order. */
+/* Calls come out of order only where those of several threads overlap. */
 static void sort_by_call(struct program *program)
 {
-    if (arrlen(program->thread_ids) > 2)
+    bool is_sorted = true;
+    steps_each(step, program)
+        is_sorted &= step[-1].call_id < step->call_id;
+    if (!is_sorted)
         qsort(program->steps + 1, arrlenu(program->steps) - 1, sizeof *program->steps, by_call);
 }
 
@@ -49,6 +52,14 @@ static struct step *step_of_call(struct program *program, int64_t call_id)
 {
     return bsearch(&(struct step){call_id}, program->steps + 1, arrlenu(program->steps) - 1, sizeof *program->steps,
                    by_call);
+}
+
+/* The same, for calls that are asked for in order. Start `next` at 0. */
+static struct step *advance_to_call(struct program *program, step_id *next, int64_t call_id)
+{
+    while (*next + 1 < arrlen(program->steps) && program->steps[*next].call_id < call_id)
+        ++*next;
+    return *next && program->steps[*next].call_id == call_id ? &program->steps[*next] : NULL;
 }
 
 static void pair_with_copy(struct program *program, struct step *sync)
@@ -99,9 +110,9 @@ static void relate_steps(struct program *program, struct process_facts *facts)
 }
 
 /* A graph's launch, or a copy in pieces, has several. */
-static void add_activity(struct program *program, const struct activity_time *activity)
+static void add_activity(struct program *program, step_id *next, const struct activity_time *activity)
 {
-    struct step *step = step_of_call(program, activity->call_id);
+    struct step *step = advance_to_call(program, next, activity->call_id);
     if (!step || !step_runs_on_gpu(step))
         return;
     int64_t start = since_start(program, activity->start_ns);
@@ -132,9 +143,13 @@ static void add_call_details(struct store *store, struct program *programs, stru
         first_id = lesser(first_id, program->steps[1].call_id);
         last_id = greater(last_id, arrlast(program->steps).call_id);
     }
-    cursor_each(struct activity_time, activity, timed_activities(store, first_id, last_id))
-        if (hmget(index_of, activity.process_id))
-            add_activity(&programs[hmget(index_of, activity.process_id) - 1], &activity);
+    step_id *next = xcalloc(arrlenu(programs), sizeof *next);
+    cursor_each(struct activity_time, activity, timed_activities(store, first_id, last_id)) {
+        int64_t index = hmget(index_of, activity.process_id) - 1;
+        if (index >= 0)
+            add_activity(&programs[index], &next[index], &activity);
+    }
+    free(next);
     cursor_each(struct content_row, content, contents_between(store, first_id, last_id))
         arr_each(program, programs)
             add_content(program, &content);

@@ -28,6 +28,7 @@ struct shares {
 struct stack_traits {
     int64_t key;
     bool is_known, sets_up, is_around_model, is_python, is_explicit;
+    bool has_line, is_borrowed, has_own_site; /* Of its site. */
 };
 
 /* One process. Each map gives an index, from 1. Sites keep theirs from one stretch to the next. */
@@ -182,9 +183,14 @@ static struct stack_traits traits_of(struct program_reader *reader, const struct
         return traits;
     const struct stack *stack = model_stack(reader->model, call->row.stack_id);
     const struct frame *site = stack_site(stack);
-    traits = (struct stack_traits){call->row.stack_id, .is_known = true, .sets_up = stack_sets_up(stack),
+    traits = (struct stack_traits){call->row.stack_id,
+                                   .is_known = true,
+                                   .sets_up = stack_sets_up(stack),
                                    .is_around_model = stack_is_around_model(stack),
-                                   .is_python = site && frame_is_python(site)};
+                                   .is_python = site && frame_is_python(site),
+                                   .has_line = site && site->at.line,
+                                   .is_borrowed = stack_borrowed(stack, site),
+                                   .has_own_site = stack_has_own_site(stack)};
     /* A framework makes waits of its own, which the user cannot take out. */
     traits.is_explicit =
         !model_made_by_library(reader->model, call) || (traits.is_python && names_a_wait(site->at.source));
@@ -193,17 +199,14 @@ static struct stack_traits traits_of(struct program_reader *reader, const struct
 }
 
 static int32_t site_of(struct program_reader *reader, struct program *program, const struct call *call,
-                       const struct step *step)
+                       const struct step *step, struct stack_traits traits)
 {
-    const struct stack *stack = model_stack(reader->model, call->row.stack_id);
-    const struct frame *frame = stack_site(stack);
     uint64_t seed = hash_number(program->process->id, step->kind),
              quick_key = hash_number(seed, call->row.stack_id);
     int32_t index = (int32_t)hmget(reading_of(program)->site_of_stack, quick_key);
     int64_t kernel_id = step->kind == STEP_KERNEL ? step->object_id : 0;
     if (!index) {
         /* A line that has a function compiled also runs it. */
-        struct stack_traits traits = traits_of(reader, call);
         uint64_t place =
             hash_number(model_acting_key(reader->model, call), traits.sets_up << CHAR_BIT | step->kind);
         uint64_t key = hash_number(seed, (int64_t)place);
@@ -211,15 +214,15 @@ static int32_t site_of(struct program_reader *reader, struct program *program, c
             hmput(reading_of(program)->site_of, key, arrlen(program->sites));
             arrput(program->sites,
                    ((struct site_facts){call->row.stack_id, kernel_id, place, .is_set_up = traits.sets_up,
-                                        .is_own = stack_has_own_site(stack) && !traits.sets_up,
+                                        .is_own = traits.has_own_site && !traits.sets_up,
                                         .is_python = traits.is_python}));
         }
         index = (int32_t)hmget(reading_of(program)->site_of, key);
-        if (frame && frame->at.line)
+        if (traits.has_line)
             hmput(reading_of(program)->site_of_stack, quick_key, index);
     }
     struct site_facts *site = &program->sites[index];
-    site->is_mixed |= site->kernel_id != kernel_id || stack_borrowed(stack, frame) ||
+    site->is_mixed |= site->kernel_id != kernel_id || traits.is_borrowed ||
                       (site->stack_id != call->row.stack_id && step->kind == STEP_KERNEL && !step->is_explicit);
     site->computes |= step->kind == STEP_KERNEL && !step_is_collective(step);
     site->most_load = step->load > site->most_load ? step->load : site->most_load;
@@ -447,7 +450,7 @@ void program_reader_add(struct program_reader *reader, const struct call *call)
     if (is_mpi && call->row.work_id)
         step.reach = &effects_of_work(analysis_evidence(reader->analysis), work_of_mpi_call(call))->reach;
     step.reach = step.reach ? program_keep_reach(program, step.reach) : NULL;
-    step.site = site_of(reader, program, call, &step);
+    step.site = site_of(reader, program, call, &step, traits);
     /* An autotuner's trials, and the uploads of weights or of a library's tables, are no loop of the program's. */
     const struct site_facts *site = &program->sites[step.site];
     if (site->is_own || (!site->is_set_up && step.kind != STEP_COPY && step.kind != STEP_MEMSET))

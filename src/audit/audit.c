@@ -58,7 +58,7 @@ static void visit_call(const struct call *call, void *data)
     if (!call_returned(call))
         blocked_threads_add(&pass->audit->blocked, ctx, call);
     job_reader_add(&pass->job_reader, call);
-    conflict_cache_enter_call(&pass->conflict_cache, ctx->model, call);
+    pass->conflict_cache.call = *call;
     if (!pass->is_before_trim && !model_is_exact(ctx->model, call->process->id))
         program_reader_add(pass->program_reader, call);
     for (size_t i = 0; (ctx->rule = pass->rules[i]); i++)

@@ -19,14 +19,19 @@ __attribute__((flatten)) void *search_map(void *map, size_t size, void *key, siz
 
 #include <stdio.h>
 
-/* One call after another asks for the same process, thread or stream. A map keeps the index that it last found. */
+/* A map keeps the index that it last found. One call after another asks for the same process, thread or stream,
+ * and a loop asks for its launches in the order in which they were added. */
 void *stbds_hmget_key(void *map, size_t size, void *key, size_t key_size, int mode);
 void *stbds_hmget_key(void *map, size_t size, void *key, size_t key_size, int mode)
 {
     if (map && mode == STBDS_HM_BINARY && key_size == sizeof(uint64_t)) {
-        const stbds_array_header *header = stbds_header(STBDS_HASH_TO_ARR(map, size));
-        if ((size_t)header->temp < header->length - 1 && !memcmp((char *)map + header->temp * size, key, key_size))
-            return map;
+        stbds_array_header *header = stbds_header(STBDS_HASH_TO_ARR(map, size));
+        for (size_t index = header->temp, end = index + 2; index < end && index < header->length - 1; index++) {
+            if (!memcmp((char *)map + index * size, key, key_size)) {
+                header->temp = (ptrdiff_t)index;
+                return map;
+            }
+        }
     }
     return search_map(map, size, key, key_size, mode);
 }

@@ -14,11 +14,6 @@
 #include "trace/frameworks.h"
 #include "trace/operators.h"
 
-void conflict_cache_enter_call(struct conflict_cache *cache, struct model *model, const struct call *call)
-{
-    cache->process_and_test = hash_number(call->process->id, (intptr_t)model_test_of(model, call));
-}
-
 void conflict_cache_free(struct conflict_cache *cache)
 {
     hmfree(cache->index_of_key);
@@ -119,7 +114,8 @@ static uint64_t cache_key(struct rule_context *ctx, const struct conflict *confl
                                 (intptr_t)ctx->rule,
                                 store_get(ctx->store, launch, conflict->later.work_id)->kernel_id,
                                 store_get(ctx->store, launch, conflict->earlier.work_id)->kernel_id,
-                                (int64_t)ctx->conflict_cache->process_and_test};
+                                ctx->conflict_cache->call.process->id,
+                                (intptr_t)model_test_of(ctx->model, &ctx->conflict_cache->call)};
     return hash_bytes(0, identity, sizeof identity);
 }
 

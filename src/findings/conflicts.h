@@ -8,11 +8,9 @@
  * one trace, and starts zeroed. */
 struct conflict_cache {
     struct number_entry *index_of_key; /* Into the finding set's items, plus one. */
-    uint64_t process_and_test;         /* A hash, for the call that the walk is at. */
+    struct call call;                  /* The one that the walk is at. */
 };
 
-/* Give it each call of the walk. */
-void conflict_cache_enter_call(struct conflict_cache *cache, struct model *model, const struct call *call);
 void conflict_cache_free(struct conflict_cache *cache);
 
 static inline bool conflict_has_mpi(const struct conflict *conflict)

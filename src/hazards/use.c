@@ -8,27 +8,39 @@ struct side side_of(const struct operation *op)
                          op->work_id,      DIRECTION_WRITE, MUST_TOUCH,   .is_mpi = call_is_mpi(op->call)};
 }
 
+static struct side side_of_touch(const struct operation *op, const struct touch *touch)
+{
+    struct side side = side_of(op);
+    side.direction = touch->direction;
+    side.certainty = touch->certainty;
+    side.source = touch->source;
+    side.is_superseded = touch->is_superseded;
+    side.is_flag = touch->is_flag;
+    side.awaits_write = touch->may_poll && touch->direction == DIRECTION_READ && touch->certainty != MAY_BE_STALE &&
+                        (touch->pointer || touch->certainty > MAY_TOUCH);
+    side.name = touch->name;
+    side.function = touch->function;
+    side.has_contract = touch->name && !touch->pointer;
+    return side;
+}
+
 struct use use_of(struct model *model, const struct operation *op, const struct touch *touch)
 {
-    struct use use = {side_of(op), touch->box, touch->pieces, op->stamp.tick, touch->fill, touch->likely_bytes};
-    use.library_call_id = op->parent_id ? model_library_call(model, op->parent_id)->id : 0;
-    use.early_waits = op->early_waits;
-    use.may_poll = touch->may_poll;
-    use.is_behind_unseen = operation_is_behind_unseen(op);
-    use.side.direction = touch->direction;
-    use.side.certainty = touch->certainty;
-    use.side.source = touch->source;
-    use.side.is_superseded = touch->is_superseded;
-    use.side.is_flag = touch->is_flag;
-    use.side.awaits_write = touch->may_poll && touch->direction == DIRECTION_READ &&
-                            touch->certainty != MAY_BE_STALE && (touch->pointer || touch->certainty > MAY_TOUCH);
-    use.side.name = touch->name;
-    use.side.function = touch->function;
-    use.side.has_contract = touch->name && !touch->pointer;
+    int64_t library_call_id = op->parent_id ? model_library_call(model, op->parent_id)->id : 0;
     /* The words in a library's structures are stale more often than not. */
-    use.must_match =
+    bool must_match =
         touch->certainty == MAY_BE_STALE && !touch->pointer && model_stack_is_librarys(model, op->stack_id);
-    return use;
+    return (struct use){side_of_touch(op, touch),
+                        touch->box,
+                        touch->pieces,
+                        op->stamp.tick,
+                        touch->fill,
+                        touch->likely_bytes,
+                        library_call_id,
+                        op->early_waits,
+                        touch->may_poll,
+                        operation_is_behind_unseen(op),
+                        must_match};
 }
 
 struct pieces pieces_of(const struct use *use)

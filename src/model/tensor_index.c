@@ -7,6 +7,10 @@ struct block {
     uint64_t start, end;    /* Of its longest tensor. */
     uint64_t furthest_end;  /* Of this block and those before it. */
     struct tensor *tensors; /* An stb_ds array, oldest first. */
+    /* The last search's answer, which holds from the allocation of one tensor until that of the next. */
+    int64_t from_ns, until_ns;
+    ptrdiff_t allocated; /* How many there have been by then. */
+    struct tensor latest;
 };
 
 struct tensor_index {
@@ -77,23 +81,38 @@ static struct block **blocks_around(struct tensor_index *index, uint64_t address
     return blocks;
 }
 
-static const struct tensor *alive_in(const struct block *block, int64_t time_ns)
+static ptrdiff_t count_allocated(const struct block *block, int64_t time_ns)
 {
-    ptrdiff_t count = 0;
-    for (ptrdiff_t unsure = arrlen(block->tensors); count < unsure;) {
+    ptrdiff_t count = time_ns >= block->until_ns && block->allocated ? block->allocated : 0;
+    ptrdiff_t unsure = arrlen(block->tensors);
+    /* A walk mostly asks about the next one. */
+    if (count + 1 < unsure && block->tensors[count + 1].allocated_ns > time_ns)
+        unsure = count + 1;
+    while (count < unsure) {
         ptrdiff_t middle = (count + unsure) / 2;
         if (block->tensors[middle].allocated_ns <= time_ns)
             count = middle + 1;
         else
             unsure = middle;
     }
-    return count && time_ns <= block->tensors[count - 1].freed_ns ? &block->tensors[count - 1] : NULL;
+    return count;
+}
+
+static const struct tensor *alive_in(struct block *block, int64_t time_ns)
+{
+    if (time_ns < block->from_ns || time_ns >= block->until_ns) {
+        ptrdiff_t count = block->allocated = count_allocated(block, time_ns);
+        block->latest = count ? block->tensors[count - 1] : (struct tensor){0};
+        block->from_ns = count ? block->latest.allocated_ns : INT64_MIN;
+        block->until_ns = count < arrlen(block->tensors) ? block->tensors[count].allocated_ns : INT64_MAX;
+    }
+    return block->allocated && time_ns <= block->latest.freed_ns ? &block->latest : NULL;
 }
 
 const struct tensor *tensor_index_find(struct tensor_index *index, uint64_t address, int64_t time_ns)
 {
     /* Most pointers are a tensor's own. */
-    const struct block *own = hmget(index->by_start, (int64_t)address);
+    struct block *own = hmget(index->by_start, (int64_t)address);
     const struct tensor *tensor = own ? alive_in(own, time_ns) : NULL;
     struct block **blocks = tensor ? NULL : blocks_around(index, address);
     arr_each(block, blocks) {

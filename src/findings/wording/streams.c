@@ -27,21 +27,21 @@ static void count_by_line(struct stream_places *places, struct model *model)
 /* A framework makes a whole pool of streams at the line that asks for the first, and hands them out unseen. */
 static void read_places(struct stream_places *places, struct model *model)
 {
-    struct stream_use *uses = NULL;
-    cursor_each(struct stream_use, use, streams_with_first_use(model_store(model))) {
-        arrput(uses, use);
-        hmput(places->of_stream, use.stream_id,
-              (struct stream_place){model_object(model, use.stream_id)->created_call_id});
-    }
+    struct number_entry *first_use = NULL;
+    cursor_each(struct stream_use, use, uses_of_created_streams(model_store(model)))
+        if (!hmget(first_use, use.stream_id))
+            hmput(first_use, use.stream_id, use.call_id);
+    cursor_each(int64_t, id, streams_made_by_calls(model_store(model)))
+        hmput(places->of_stream, id, (struct stream_place){model_object(model, id)->created_call_id});
     count_by_line(places, model);
-    arr_each(use, uses) {
-        struct stream_place *place = &places->of_stream[use - uses].value;
+    for (ptrdiff_t i = 0; i < hmlen(places->of_stream); i++) {
+        struct stream_place *place = &places->of_stream[i].value;
         struct call creation = model_call(model, place->call_id);
         if (model_made_by_library(model, &creation) && (place->count > 1 || !model_asked_by_user(model, &creation)))
-            place->call_id = use->call_id;
+            place->call_id = hmget(first_use, places->of_stream[i].key);
     }
     count_by_line(places, model);
-    arrfree(uses);
+    hmfree(first_use);
     places->are_read = true;
 }
 

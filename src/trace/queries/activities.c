@@ -8,7 +8,8 @@ struct cursor *timed_activities(struct store *store, int64_t first_call_id, int6
 {
     return sql_select(store, struct activity_time, "nnnnn",
                       "SELECT call_id, process_id, start_ns, duration_ns, queue FROM raw_activities "
-                      "WHERE call_id BETWEEN %" PRId64 " AND %" PRId64 " AND start_ns AND duration_ns >= 0",
+                      "WHERE call_id BETWEEN %" PRId64 " AND %" PRId64
+                      " AND start_ns AND duration_ns >= 0 ORDER BY call_id",
                       first_call_id, last_call_id);
 }
 

@@ -6,7 +6,7 @@
 struct activity_time {
     int64_t call_id, process_id, start_ns, duration_ns, queue;
 };
-/* A cursor over struct activity_time: those of these calls that have times. */
+/* A cursor over struct activity_time: those of these calls that have times, in the order of the calls. */
 struct cursor *timed_activities(struct store *store, int64_t first_call_id, int64_t last_call_id);
 
 /* What the shim added to one call. */

@@ -54,14 +54,17 @@ int64_t call_that_allocated_again(struct store *store, const struct object_row *
                       freed->id, freed->process_id, address, later_call_id);
 }
 
-struct cursor *streams_with_first_use(struct store *store)
+struct cursor *streams_made_by_calls(struct store *store)
 {
-    return sql_select(store, struct stream_use, "nn",
-                      "SELECT s.id, u.call_id FROM streams s LEFT JOIN ("
-                      "    SELECT stream_id, min(id) AS call_id FROM raw_calls "
-                      "    WHERE stream_id IN (SELECT id FROM streams WHERE variant = 'created') AND work_id "
-                      "    GROUP BY stream_id) u ON u.stream_id = s.id "
-                      "WHERE s.created_call_id ORDER BY s.id");
+    return sql_select(store, int64_t, "n", "SELECT id FROM streams WHERE created_call_id ORDER BY id");
+}
+
+struct cursor *uses_of_created_streams(struct store *store)
+{
+    return sql_select(
+        store, struct stream_use, "nn",
+        "SELECT stream_id, id FROM raw_calls "
+        "WHERE stream_id IN (SELECT id FROM streams WHERE variant = 'created') AND work_id ORDER BY id");
 }
 
 struct cursor *globals_latest_first(struct store *store)

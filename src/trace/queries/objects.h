@@ -28,11 +28,15 @@ struct cursor *held_allocations(struct store *store);
 int64_t call_that_allocated_again(struct store *store, const struct object_row *freed, int64_t address,
                                   int64_t later_call_id);
 
+/* A cursor over their ids, in order. */
+struct cursor *streams_made_by_calls(struct store *store);
+
 struct stream_use {
-    int64_t stream_id, call_id; /* 0 if it was never used. */
+    int64_t stream_id, call_id;
 };
-/* A cursor over struct stream_use: those that calls have made, in that order. */
-struct cursor *streams_with_first_use(struct store *store);
+/* A cursor over struct stream_use: the calls that put work into a stream that is not a default one, in order. To
+ * group them, SQLite would hold them all in memory. */
+struct cursor *uses_of_created_streams(struct store *store);
 
 /* A cursor over struct object_row: the global variables of modules. */
 struct cursor *globals_latest_first(struct store *store);
