@@ -60,9 +60,10 @@ class Bench:
     def report_on_training(self, calls: int, new_works: bool) -> None:
         self.trace.write_bytes(lzma.decompress(TRAINER.read_bytes()))
         lengthen(self.trace, TRAINER_STEPS, calls, new_works)
-        _, seconds, peak = run_alone([self.tool, "report", self.trace], self.bare)
-        kind = "changing" if new_works else "the same"
-        print(f"report on {calls:,} calls of training, {kind} launches: {seconds:.1f} s and {peak:.0f} MB", flush=True)
+        subject = f"{calls:,} calls of training, {'changing' if new_works else 'the same'} launches"
+        for command in ["report"] if new_works else ["report", "stats"]:
+            _, seconds, peak = run_alone([self.tool, command, self.trace], self.bare)
+            print(f"{command} on {subject}: {seconds:.1f} s and {peak:.0f} MB", flush=True)
 
 
 def main() -> None:

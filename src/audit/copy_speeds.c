@@ -25,37 +25,43 @@ void copy_speeds_add(struct copy_class **classes, struct copy_class more)
     arrput(*classes, more);
 }
 
-static void add_copies(struct copy_class **classes, struct rule_context *ctx, const struct copy_group *copies)
+static const char *class_name(enum probe_test test, bool is_pinned)
 {
-    const char *source = or_empty(copies->source_class), *target = or_empty(copies->target_class);
+    if (test == TEST_UPLOAD)
+        return is_pinned ? "pinned to device" : "pageable to device";
+    if (test == TEST_DOWNLOAD)
+        return is_pinned ? "device to pinned" : "device to pageable";
+    return test == TEST_PEER ? "device to peer device" : "device to device";
+}
+
+static void add_copy(struct copy_class **classes, struct rule_context *ctx, const struct timed_copy *copy)
+{
+    const char *source = or_empty(copy->source_class), *target = or_empty(copy->target_class);
     bool from_gpu = !strcmp(source, "device"), to_gpu = !strcmp(target, "device");
-    struct curve_key key = {copies->process_id, from_gpu ? copies->source_device : copies->target_device, NO_DEVICE,
+    struct curve_key key = {copy->process_id, from_gpu ? copy->source_device : copy->target_device, NO_DEVICE,
                             TEST_LOCAL, IN_DEVICE};
-    if (from_gpu && to_gpu && copies->source_device != copies->target_device) {
+    if (from_gpu && to_gpu && copy->source_device != copy->target_device) {
         key.test = TEST_PEER;
-        key.peer = copies->target_device;
+        key.peer = copy->target_device;
     } else if (from_gpu ? is_on_host(target) : to_gpu && is_on_host(source)) {
         key.test = to_gpu ? TEST_UPLOAD : TEST_DOWNLOAD;
         key.memory = IN_PINNED;
     } else if (!from_gpu || !to_gpu) {
         return;
     }
-    int64_t bytes = copies->bytes, count = copies->count;
-    int64_t best_ns = model_probed_ns(ctx->model, key, bytes),
+    int64_t best_ns = model_probed_ns(ctx->model, key, copy->bytes),
             largest_ns = model_probed_ns(ctx->model, key, INT32_MAX);
     if (!best_ns)
         return;
-    copy_speeds_add(
-        classes,
-        (struct copy_class){format_text(ctx, "%s to %s%s", source, key.test == TEST_PEER ? "peer " : "", target),
-                            count, multiply_saturated(bytes, count), copies->gpu_ns,
-                            multiply_saturated(best_ns, count), (double)INT32_MAX / (double)largest_ns});
+    const char *name = class_name(key.test, !strcmp(from_gpu ? target : source, "pinned"));
+    copy_speeds_add(classes, (struct copy_class){name, 1, copy->bytes, copy->gpu_ns, best_ns,
+                                                 (double)INT32_MAX / (double)largest_ns});
 }
 
 void copy_speeds_add_trace(struct copy_class **classes, struct rule_context *ctx)
 {
     if (!has_probe(ctx->store))
         return;
-    cursor_each(struct copy_group, copies, timed_copy_groups(ctx->store))
-        add_copies(classes, ctx, &copies);
+    cursor_each(struct timed_copy, copy, timed_copies(ctx->store))
+        add_copy(classes, ctx, &copy);
 }

@@ -103,8 +103,7 @@ static void add_total(struct table_of_lines *table, const struct total *total)
     }
     int64_t *sums = table->lines[hmget(table->line_of_name, key) - 1].figures;
     for (enum figure i = 0; i <= table->section->last_figure; i++)
-        if (values[i] != NO_VALUE)
-            sums[i] = add_saturated(sums[i] == NO_VALUE ? 0 : sums[i], values[i]);
+        sums[i] = add_measured(sums[i], values[i]);
 }
 
 static void add_range(const struct total *total, void *data)
@@ -123,10 +122,11 @@ static void add_path_row(const struct path_row *row, void *data)
 static void add_stacks(struct stats *stats, struct model *model)
 {
     struct arena names = {0};
-    cursor_each(struct stack_total, sum, totals_by_stack(model_store(model))) {
-        const struct stack *stack = model_stack(model, sum.stack_id);
+    struct stack_total *sums = totals_by_stack(model_store(model));
+    for (const struct stack_total *sum = sums; sum && sum < sums + hmlen(sums); sum++) {
+        const struct stack *stack = model_stack(model, sum->key);
         const struct frame *site = stack_site(stack);
-        struct total total = {stack_operator(&names, stack), sum.count, sum.host_ns, sum.gpu_ns};
+        struct total total = {stack_operator(&names, stack), sum->count, sum->host_ns, sum->gpu_ns};
         if (total.name)
             add_total(&stats->tables[SECTION_OPERATORS], &total);
         if (site && site->origin == ORIGIN_OWN && site->at.file) {
@@ -135,6 +135,7 @@ static void add_stacks(struct stats *stats, struct model *model)
             add_total(&stats->tables[SECTION_LINES], &total);
         }
     }
+    hmfree(sums);
     arena_free(&names);
 }
 

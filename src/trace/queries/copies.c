@@ -2,13 +2,12 @@
 
 #include "trace/sql.h"
 
-struct cursor *timed_copy_groups(struct store *store)
+struct cursor *timed_copies(struct store *store)
 {
-    return sql_select(store, struct copy_group, "ottooooo",
-                      "SELECT t.process_id, source_class, target_class, source_device, target_device, y.bytes, "
-                      "    count(*), total(gpu_ns) "
-                      "FROM copies y JOIN raw_calls c ON c.id = y.call_id JOIN raw_threads t ON t.id = c.thread_id "
-                      "WHERE gpu_ns > 0 AND y.bytes > 0 "
-                      "AND NOT EXISTS (SELECT 1 FROM raw_copies WHERE work_id = c.work_id AND item) "
-                      "GROUP BY 1, 2, 3, 4, 5, 6");
+    return sql_select(
+        store, struct timed_copy, "ottoooo",
+        "SELECT t.process_id, source_class, target_class, source_device, target_device, y.bytes, gpu_ns "
+        "FROM copies y JOIN raw_calls c ON c.id = y.call_id JOIN raw_threads t ON t.id = c.thread_id "
+        "WHERE gpu_ns > 0 AND y.bytes > 0 "
+        "AND NOT EXISTS (SELECT 1 FROM raw_copies WHERE work_id = c.work_id AND item)");
 }

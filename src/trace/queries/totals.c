@@ -12,14 +12,13 @@
 
 struct cursor *totals_by_kernel(struct store *store)
 {
-    return select_totals(store,
-                         "SELECT kernel, count(*), sum(host_ns), sum(gpu_ns), NULL FROM launches "
-                         "WHERE result = 0 AND capture_id IS NULL AND %s GROUP BY 1 UNION ALL "
-                         "SELECT kernel, count(*), NULL, sum(duration_ns), NULL FROM gpu_activities "
-                         "WHERE kind = 'kernel' AND graph_node GROUP BY 1 UNION ALL "
-                         "SELECT '(whole graphs)', count(*), NULL, sum(duration_ns), NULL FROM gpu_activities "
-                         "WHERE kind = 'graph' GROUP BY 1",
-                         inside_window(store, "call_id"));
+    return select_totals(
+        store,
+        "SELECT kernel, 1, host_ns, gpu_ns, NULL FROM launches "
+        "WHERE result = 0 AND capture_id IS NULL AND %s UNION ALL "
+        "SELECT CASE kind WHEN 'graph' THEN '(whole graphs)' ELSE kernel END, 1, NULL, duration_ns, NULL "
+        "FROM gpu_activities WHERE kind = 'graph' OR kind = 'kernel' AND graph_node",
+        inside_window(store, "call_id"));
 }
 
 bool has_whole_graphs(struct store *store)
@@ -27,27 +26,36 @@ bool has_whole_graphs(struct store *store)
     return sql_number(store, "SELECT 1 FROM gpu_activities WHERE kind = 'graph'");
 }
 
-struct cursor *totals_by_stack(struct store *store)
+struct stack_total *totals_by_stack(struct store *store)
 {
-    return sql_select(
+    struct stack_total *sums = NULL;
+    struct cursor *calls = sql_select(
         store, struct stack_total, "nnoo",
-        "SELECT stack_id, count(*), sum(duration_ns), "
-        "    sum((SELECT sum(duration_ns) FROM raw_activities WHERE call_id = c.id)) "
-        "FROM raw_calls c WHERE api_id IN (SELECT id FROM raw_apis WHERE layer = 'driver') AND %s GROUP BY 1",
+        "SELECT stack_id, 1, duration_ns, (SELECT sum(duration_ns) FROM raw_activities WHERE call_id = c.id) "
+        "FROM raw_calls c WHERE api_id IN (SELECT id FROM raw_apis WHERE layer = 'driver') AND %s",
         inside_window(store, "c.id"));
+    cursor_each(struct stack_total, call, calls) {
+        struct stack_total *sum = hmgetp_null(sums, call.key);
+        if (sum)
+            *sum = (struct stack_total){call.key, sum->count + 1, add_measured(sum->host_ns, call.host_ns),
+                                        add_measured(sum->gpu_ns, call.gpu_ns)};
+        else
+            hmputs(sums, call);
+    }
+    return sums;
 }
 
 /* The calls that are only counted have no times, so no window can claim them. */
 struct cursor *totals_by_entry_point(struct store *store)
 {
+    const char *name = "coalesce(c.runtime_api || ' > ', '') || c.api", *is_inside = inside_window(store, "c.id");
     return select_totals(store,
-                         "SELECT coalesce(runtime_api || ' > ', '') || api, count(*), "
-                         "sum(duration_ns - coalesce(inner_ns, 0)), NULL, NULL FROM calls LEFT JOIN ("
-                         "    SELECT parent_id, sum(duration_ns) AS inner_ns FROM raw_calls c "
-                         "    JOIN raw_apis a ON a.id = api_id WHERE parent_id AND layer <> 'runtime' GROUP BY 1"
-                         ") ON parent_id = id WHERE %s GROUP BY 1 UNION ALL "
-                         "SELECT api, sum(count), NULL, NULL, NULL FROM call_counts WHERE %d GROUP BY 1",
-                         inside_window(store, "calls.id"), !time_window_is_set(trace_window(store)));
+                         "SELECT %s, 1, duration_ns, NULL, NULL FROM calls c WHERE %s UNION ALL "
+                         "SELECT %s, 0, -i.duration_ns, NULL, NULL FROM raw_calls i "
+                         "CROSS JOIN raw_apis a ON a.id = i.api_id CROSS JOIN calls c ON c.id = i.parent_id "
+                         "WHERE i.parent_id AND a.layer <> 'runtime' AND c.duration_ns NOT NULL AND %s UNION ALL "
+                         "SELECT api, count, NULL, NULL, NULL FROM call_counts WHERE %d",
+                         name, is_inside, name, is_inside, !time_window_is_set(trace_window(store)));
 }
 
 struct cursor *totals_by_copy_class(struct store *store)
@@ -55,38 +63,48 @@ struct cursor *totals_by_copy_class(struct store *store)
     return select_totals(store,
                          "SELECT source_class || ' to ' || "
                          "CASE WHEN source_device <> target_device THEN 'peer ' ELSE '' END || target_class, "
-                         "count(*), sum(host_ns), sum(gpu_ns), sum(bytes) "
-                         "FROM copies WHERE result = 0 AND capture_id IS NULL AND %s GROUP BY 1",
+                         "1, host_ns, gpu_ns, bytes FROM copies WHERE result = 0 AND capture_id IS NULL AND %s",
                          inside_window(store, "call_id"));
+}
+
+static void add_to_range(struct number_entry **gpu_ns, int64_t range_id, int64_t more_ns)
+{
+    int64_t sum = add_saturated(hmget(*gpu_ns, range_id), more_ns);
+    hmput(*gpu_ns, range_id, sum);
 }
 
 /* A range comes after its parent, so from the newest back, each has its children's sum when its turn comes. */
 void totals_of_ranges(struct store *store, void (*take)(const struct total *total, void *data), void *data)
 {
+    struct range_work {
+        int64_t range_id, gpu_ns;
+    };
     struct range_total {
         int64_t id, parent_id, is_mark;
         struct total total;
     };
-    struct number_entry *inner_ns = NULL;
-    struct cursor *ranges = sql_select(
-        store, struct range_total, "nnntoooo",
-        "SELECT id, parent_id, kind = 'mark', coalesce(domain || ': ', '') || name, 1, end_ns - start_ns, ns, NULL "
-        "FROM raw_ranges LEFT JOIN (SELECT range_id, sum(g.duration_ns) AS ns FROM raw_activities g "
-        "    JOIN raw_calls c ON c.id = g.call_id WHERE range_id GROUP BY 1) ON range_id = id ORDER BY id DESC");
+    struct number_entry *gpu_ns = NULL;
+    struct cursor *works = sql_select(
+        store, struct range_work, "nn",
+        "SELECT range_id, g.duration_ns FROM raw_calls c CROSS JOIN raw_activities g ON g.call_id = c.id "
+        "WHERE range_id AND g.duration_ns NOT NULL");
+    cursor_each(struct range_work, work, works)
+        add_to_range(&gpu_ns, work.range_id, work.gpu_ns);
+    struct cursor *ranges = sql_select(store, struct range_total, "nnntoooo",
+                                       "SELECT id, parent_id, kind = 'mark', coalesce(domain || ': ', '') || name, "
+                                       "1, end_ns - start_ns, NULL, NULL "
+                                       "FROM raw_ranges ORDER BY id DESC");
     cursor_each(struct range_total, range, ranges) {
-        int64_t *gpu_ns = &range.total.gpu_ns;
-        if (hmgeti(inner_ns, range.id) >= 0) {
-            *gpu_ns = add_saturated(*gpu_ns == NO_VALUE ? 0 : *gpu_ns, hmget(inner_ns, range.id));
-            (void)hmdel(inner_ns, range.id);
-        }
-        if (*gpu_ns != NO_VALUE && range.parent_id && range.parent_id < range.id) {
-            int64_t sum = add_saturated(hmget(inner_ns, range.parent_id), *gpu_ns);
-            hmput(inner_ns, range.parent_id, sum);
+        if (hmgeti(gpu_ns, range.id) >= 0) {
+            range.total.gpu_ns = hmget(gpu_ns, range.id);
+            (void)hmdel(gpu_ns, range.id);
+            if (range.parent_id && range.parent_id < range.id)
+                add_to_range(&gpu_ns, range.parent_id, range.total.gpu_ns);
         }
         if (!range.is_mark)
             take(&range.total, data);
     }
-    hmfree(inner_ns);
+    hmfree(gpu_ns);
 }
 
 int64_t count_syncs(struct store *store)

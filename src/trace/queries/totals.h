@@ -9,7 +9,15 @@ struct total {
     int64_t count, host_ns, gpu_ns, bytes;
 };
 
-/* Cursors over struct total. A name may come twice. */
+static inline int64_t add_measured(int64_t sum, int64_t more)
+{
+    if (sum == NO_VALUE || more == NO_VALUE)
+        return sum == NO_VALUE ? more : sum;
+    return add_saturated(sum, more);
+}
+
+/* Cursors over struct total, whose reader adds up those of one name. To group them, SQLite would hold all the calls
+ * in memory. */
 struct cursor *totals_by_kernel(struct store *store);
 /* Whether graphs were timed as a whole. Their kernels then share one total. */
 bool has_whole_graphs(struct store *store);
@@ -18,10 +26,11 @@ struct cursor *totals_by_entry_point(struct store *store);
 struct cursor *totals_by_copy_class(struct store *store);
 
 struct stack_total {
-    int64_t stack_id, count, host_ns, gpu_ns;
+    int64_t key; /* The stack's id. */
+    int64_t count, host_ns, gpu_ns;
 };
-/* A cursor over struct stack_total, of the driver's calls. */
-struct cursor *totals_by_stack(struct store *store);
+/* An stb_ds map, of the driver's calls. */
+struct stack_total *totals_by_stack(struct store *store);
 
 /* Calls `take` for each range. Its GPU time includes that of the ranges inside it. */
 void totals_of_ranges(struct store *store, void (*take)(const struct total *total, void *data), void *data);
