@@ -1,5 +1,7 @@
 #include "audit/copy_speeds.h"
 
+#include <math.h>
+
 #include "model/curves.h"
 #include "trace/queries/copies.h"
 #include "trace/queries/probes.h"
@@ -11,18 +13,18 @@ static bool is_on_host(const char *class)
 
 void copy_speeds_add(struct copy_class **classes, struct copy_class more)
 {
-    arr_each(class, *classes) {
-        if (!strcmp(class->name, more.name)) {
-            *class = (struct copy_class){class->name,
-                                         add_saturated(class->count, more.count),
-                                         add_saturated(class->bytes, more.bytes),
-                                         add_saturated(class->gpu_ns, more.gpu_ns),
-                                         add_saturated(class->best_ns, more.best_ns),
-                                         more.peak_bytes_per_ns};
-            return;
-        }
-    }
-    arrput(*classes, more);
+    ptrdiff_t at = 0;
+    while (at < arrlen(*classes) && strcmp((*classes)[at].name, more.name) < 0)
+        at++;
+    if (at == arrlen(*classes) || strcmp((*classes)[at].name, more.name) != 0)
+        arrins(*classes, at, (struct copy_class){more.name});
+    struct copy_class *class = &(*classes)[at];
+    *class = (struct copy_class){class->name,
+                                 add_saturated(class->count, more.count),
+                                 add_saturated(class->bytes, more.bytes),
+                                 add_saturated(class->gpu_ns, more.gpu_ns),
+                                 add_saturated(class->best_ns, more.best_ns),
+                                 fmax(class->peak_bytes_per_ns, more.peak_bytes_per_ns)};
 }
 
 static const char *class_name(enum probe_test test, bool is_pinned)

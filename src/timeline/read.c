@@ -106,13 +106,13 @@ static void name_streams_as_findings_do(struct reader *reader)
 
 static void add_copies(struct timeline *timeline, const struct total *more)
 {
-    struct total *sum = NULL;
-    arr_each(class, timeline->copies)
-        sum = strcmp(class->name, or_empty(more->name)) ? sum : class;
-    if (!sum) {
-        arrput(timeline->copies, (struct total){arena_text(&timeline->arena, or_empty(more->name))});
-        sum = &arrlast(timeline->copies);
-    }
+    const char *name = or_empty(more->name);
+    ptrdiff_t at = 0;
+    while (at < arrlen(timeline->copies) && strcmp(timeline->copies[at].name, name) < 0)
+        at++;
+    if (at == arrlen(timeline->copies) || strcmp(timeline->copies[at].name, name) != 0)
+        arrins(timeline->copies, at, (struct total){arena_text(&timeline->arena, name)});
+    struct total *sum = &timeline->copies[at];
     sum->count += more->count;
     sum->bytes = add_saturated(sum->bytes, greater(0, more->bytes));
     sum->gpu_ns = add_saturated(sum->gpu_ns, greater(0, more->gpu_ns));

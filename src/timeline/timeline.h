@@ -110,7 +110,7 @@ struct timeline {
     struct timeline_stack *stacks;
     struct site_frame *frames;
     struct call_spans *wanted; /* An stb_ds map. */
-    struct total *copies;      /* By class. */
+    struct total *copies;      /* By class, in the order of the names. */
     struct overview overview;
     struct operation_ref **collectives; /* Each is an stb_ds array of its calls on the ranks. */
     struct number_entry *first_alike;   /* By process, for a rank: the first that behaves as it does. */
