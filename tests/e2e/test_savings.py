@@ -130,7 +130,7 @@ def test_small_copies_on_a_slow_host_save_their_calls_less_cuptis_share(bench):
 
 
 def test_small_uploads_that_only_recording_kept_apart_save_the_gpus_time_for_them(bench):
-    """The times are an H100's. There, a bare series of uploads takes 2.6 us for each, and the calls only 2.0."""
+    """The calls' times are an H100's. On an H200, each upload of a bare series takes the GPU 2.6 us."""
     trace = bench.record("waste", "word_by_word")
     first_id, first_ns = trace.rows("SELECT min(id), min(start_ns) FROM calls WHERE action = 'copy'")[0]
     count = trace.value("SELECT count(*) FROM calls WHERE action = 'copy'")
